@@ -1,0 +1,3 @@
+from gemini_wrapper.cli.main import main
+
+main()

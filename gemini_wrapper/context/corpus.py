@@ -1,0 +1,110 @@
+"""Reading and masking the selected files, and accounting for each."""
+
+import contextlib
+import threading
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cachetools import LRUCache
+
+from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.reading import MAX_FILE_BYTES, SkippedError, read_bytes, to_document
+from gemini_wrapper.context.roots import Roots
+from gemini_wrapper.context.secrets import load_scanner, mask
+from gemini_wrapper.context.selecting import Candidate, Selection, select
+from gemini_wrapper.errors import InputError
+from gemini_wrapper.hashing import digest
+from gemini_wrapper.settings import variable
+
+REMEMBERED_CHARACTERS = 64_000_000
+
+# Keyed by content, since a quick edit can leave a file's size and time unchanged.
+_remembered: LRUCache[str, Document] = LRUCache(REMEMBERED_CHARACTERS, lambda document: len(document.text) + 1_000)
+_remembered_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Corpus:
+    selection: Selection
+    base: Path
+    documents: tuple[Document, ...]
+    skipped: dict[str, str]
+    """The reason for each path."""
+
+    @property
+    def tokens(self) -> int:
+        return sum(document.tokens for document in self.documents)
+
+
+def gather(selection: Selection, roots: Roots, *, max_tokens: int) -> Corpus:
+    load_scanner()
+    base, candidates = select(selection, roots)
+    read: list[tuple[str, Document, bool]] = []
+    skipped, tokens = {}, 0
+    for candidate in candidates:
+        try:
+            if candidate.skip or len(read) == selection.max_files:
+                raise SkippedError(candidate.skip or "max_files")
+            read.append(_read(candidate))
+        except SkippedError as skip:
+            skipped[candidate.path] = skip.reason
+            continue
+        tokens += read[-1][1].tokens
+        if tokens > max_tokens:
+            raise _too_large([each for each in candidates if not (each.skip or each.path in skipped)], max_tokens)
+    if not read:
+        reasons = ", ".join(f"{reason} ({count})" for reason, count in Counter(skipped.values()).items())
+        raise InputError(f"Every file in {', '.join(selection.paths)} was skipped: {reasons}.")
+    # Masking comes last so that the scanner's rules load while the files are decoded.
+    documents = [document if is_masked else _mask_and_remember(key, document) for key, document, is_masked in read]
+    return Corpus(selection, base, tuple(documents), skipped)
+
+
+def masked(document: Document) -> Document:
+    text, secrets = mask(document.text, document.path)
+    return replace(document, text=text, secrets=secrets) if secrets else document
+
+
+def sizes_by_folder(sizes: Iterable[tuple[str, int]], *, most: int) -> dict[str, int]:
+    """The largest folders, taken at the first depth at which there are several."""
+    entries = [(path.split("/")[:-1], size) for path, size in sizes]
+    totals: Counter[str] = Counter()
+    for depth in range(1, 8):
+        totals.clear()
+        for folders, size in entries:
+            totals["/".join(folders[:depth]) or "."] += size
+        if len(totals) >= 6:
+            break
+    return dict(totals.most_common(most))
+
+
+def _read(candidate: Candidate) -> tuple[str, Document, bool]:
+    """The document's key, the document, and whether it is already masked."""
+    data = read_bytes(candidate.file)
+    key = digest(candidate.path, data)
+    with _remembered_lock:
+        known = _remembered.get(key)
+    return key, known or to_document(candidate.path, data, named=candidate.named), known is not None
+
+
+def _mask_and_remember(key: str, document: Document) -> Document:
+    document = masked(document)
+    if document.attachment is None and len(document.text) < REMEMBERED_CHARACTERS // 2:
+        with _remembered_lock:
+            _remembered[key] = document
+    return document
+
+
+def _too_large(candidates: Sequence[Candidate], max_tokens: int) -> InputError:
+    sizes = []
+    for candidate in candidates:
+        with contextlib.suppress(OSError):
+            sizes.append((candidate.path, Path(candidate.file).lstat().st_size))
+    largest = sizes_by_folder([each for each in sizes if each[1] <= MAX_FILE_BYTES], most=5)
+    folders = ", ".join(f"{folder} ({size / 1e6:.1f} MB)" for folder, size in largest.items())
+    return InputError(
+        f"The files hold more than {max_tokens:,} tokens, the limit for one job. The largest folders are {folders}. "
+        f'Narrow the path, exclude folders with a pattern such as "!vendor", or raise {variable("max_input_tokens")}.'
+    )

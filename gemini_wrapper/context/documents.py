@@ -1,0 +1,80 @@
+"""A file as the model sees it."""
+
+import bisect
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from gemini_wrapper.context.secrets import Secret
+from gemini_wrapper.syntax.languages import language_of
+from gemini_wrapper.syntax.outline import Outline, outline
+
+ATTACHMENT_TOKENS = 1_500
+
+
+class Section(NamedTuple):
+    """A notebook's cell or a PDF's page. Its heading stands on the line before `first_line`."""
+
+    unit: Literal["cell", "page"]
+    number: int
+    first_line: int
+    is_code: bool = False
+
+
+class Attachment(NamedTuple):
+    mime_type: str
+    data: bytes
+    pages: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    path: str
+    text: str = field(repr=False)
+    sections: tuple[Section, ...] = ()
+    secrets: tuple[Secret, ...] = ()
+    attachment: Attachment | None = field(default=None, repr=False)
+    """An image or a scanned PDF, which has no text."""
+    kernel_language: str | None = None
+
+    @cached_property
+    def language(self) -> str | None:
+        return self.kernel_language or language_of(self.path)
+
+    @cached_property
+    def line_count(self) -> int:
+        return self.text.count("\n") + (not self.text.endswith("\n") and bool(self.text))
+
+    @cached_property
+    def tokens(self) -> int:
+        return self.attachment.pages * ATTACHMENT_TOKENS if self.attachment else estimate_tokens(self.text)
+
+    @cached_property
+    def outline(self) -> Outline:
+        if not self.sections:
+            return outline(self.text, self.language)
+        lines = self.text.split("\n")
+        code = [line if self._is_code(number) else "" for number, line in enumerate(lines, 1)]
+        return outline("\n".join(code), self.language)
+
+    def position(self, line: int) -> dict[str, int]:
+        """Where a reader finds `line` of the text: that line, or a line of a cell or page."""
+        section = self._section_at(line)
+        if section is None:
+            return {"line": line}
+        return {section.unit: section.number, "line": max(1, line - section.first_line + 1)}
+
+    def _section_at(self, line: int) -> Section | None:
+        index = bisect.bisect_right(self.sections, line + 1, key=lambda section: section.first_line)
+        return self.sections[index - 1] if index else None
+
+    def _is_code(self, line: int) -> bool:
+        section = self._section_at(line)
+        return section is not None and section.is_code and line >= section.first_line
+
+
+def estimate_tokens(text: str) -> int:
+    """About four bytes a token for code and prose, and two for minified text and non-Latin scripts."""
+    size = len(text) if text.isascii() else len(text.encode(errors="replace"))
+    minified = size > 2_000 and size > 1_000 * (text.count("\n") + 1)
+    return (size // 2 if minified else len(text) // 4 + (size - len(text)) * 5 // 8) + 1

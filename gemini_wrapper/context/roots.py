@@ -1,0 +1,83 @@
+"""Where a job may read, and what a typed path means."""
+
+import difflib
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from gemini_wrapper.errors import InputError
+from gemini_wrapper.settings import Settings, variable
+
+
+class OutsideRootsError(InputError):
+    """A path that exists but that the user has not opened to us."""
+
+
+def launch_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd()).resolve()
+
+
+@dataclass(frozen=True)
+class Roots:
+    project: Path | None
+    """The launch folder, unless that is `/` or the home folder, which a desktop client starts in by accident."""
+    allowed: tuple[Path, ...]
+    cwd: Path
+    """What relative paths start from."""
+
+    @classmethod
+    def of(cls, launch: Path, settings: Settings) -> Self:
+        listed = tuple(Path(root).expanduser().resolve() for root in settings.roots)
+        if launch in (Path(launch.anchor), Path.home().resolve()) and launch not in listed:
+            return cls(project=None, allowed=listed, cwd=listed[0] if listed else launch)
+        return cls(project=launch, allowed=(launch, *listed), cwd=launch)
+
+    def allowing(self, paths: Iterable[Path]) -> Self:
+        return replace(self, allowed=(*self.allowed, *paths))
+
+    def at(self, cwd: str | None) -> Self:
+        if cwd is None:
+            return self
+        folder = self.resolve(cwd)
+        if not folder.is_dir():
+            raise InputError(f"cwd must be a folder, and {cwd} is a file.")
+        return replace(self, cwd=folder)
+
+    def interpret(self, typed: str) -> Path:
+        """The real path that `typed` means. The literal spelling wins over `@src` and `src\\api`."""
+        if "\0" in typed:
+            raise InputError("A path cannot hold a NUL character.")
+        forgiving = typed.strip().removeprefix("@").replace("\\", "/")
+        paths = [self.cwd / os.path.expanduser(spelling) for spelling in (typed, forgiving)]  # noqa: PTH111
+        return Path(os.path.realpath(next(filter(os.path.lexists, paths), paths[-1])))
+
+    def root_of(self, path: Path) -> Path | None:
+        return next((root for root in self.allowed if path.is_relative_to(root)), None)
+
+    def resolve(self, typed: str) -> Path:
+        """An existing, allowed path."""
+        path = self.interpret(typed)
+        if self.root_of(path) is None:
+            allowed = ", ".join(map(str, self.allowed)) or "none, as the server was not started in a project"
+            raise OutsideRootsError(
+                f"{path} is outside the allowed folders ({allowed}). "
+                f"The user can add its folder to {variable('roots')} in the server's environment."
+            )
+        if not os.path.lexists(path):
+            raise InputError(f"{typed} does not exist in {self.cwd}.{_hint(path)}")
+        return path
+
+
+def _hint(missing: Path) -> str:
+    if "*" in str(missing):
+        return " Give the folder as the path and the wildcards as pattern."
+    while not os.path.lexists(missing.parent):
+        missing = missing.parent
+    try:
+        names = [entry.name for entry in missing.parent.iterdir()]
+    except OSError:
+        return ""
+    closest = difflib.get_close_matches(missing.name, names, n=1)
+    return f" Did you mean {closest[0]} for {missing.name}?" if closest else ""

@@ -1,0 +1,133 @@
+"""Keeping secrets on this machine: files that are never sent, and masks for the rest."""
+
+import re
+import threading
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import resources
+from typing import TYPE_CHECKING
+
+from gemini_wrapper.hashing import digest
+
+if TYPE_CHECKING:
+    from kingfisher_sdk import Finding, Scanner
+
+PLACEHOLDER = re.compile(r"MASKED_SECRET_[0-9a-f]{6}")
+
+_SECRET_FILE = re.compile(
+    r"""(?ix) (?:^|/) (?:
+        \.env (?: [._-] (?! (?:.*\.)? (?:example|sample|template|dist)$ ) [^/]* )? | [^/]+\.env | \.envrc | \.dev\.vars
+      | id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)? | [^/]*\.(?:pem|key|p8|p12|pfx|jks|keystore|ppk|kdbx|tfstate(?:\.backup)?)
+      | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | \.git-credentials | \.vault-token | oauth_creds\.json
+      | \.?credentials(?:\.json)? | client_secret[^/]*\.json | \.docker/config\.json | \.kube/config
+      | \.(?:git|ssh|gnupg)/.*
+    )$"""
+)
+_TEMPLATE = re.compile(r"^[$%<{]|\$\{|\{\{|%\(|%s|\{\w*\}|^\*+$")
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
+_SHORTEST_REPEATED = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Secret:
+    placeholder: str
+    kind: str
+    certain: bool
+    """A vendor's known format, as opposed to a value that only looks random."""
+    value: str = field(repr=False)
+
+
+def is_secret_file(path: str) -> bool:
+    return bool(_SECRET_FILE.search(path))
+
+
+def mask(text: str, origin: str) -> tuple[str, tuple[Secret, ...]]:
+    """Replace each secret with a placeholder of its own, keeping the line count.
+
+    Placeholders derive from `origin` and their order, never from the value, which a hash would help to guess.
+    """
+    data = text.encode(errors="replace")
+    spans = _merged([finding for finding in load_scanner().result().scan(data) if _is_secret(finding)])
+    if not spans:
+        return text, ()
+    secrets: dict[str, Secret] = {}
+    between, found, position = [], [], 0
+    for start, end, finding in spans:
+        value = data[start:end].decode(errors="replace")
+        if value not in secrets:
+            placeholder = f"MASKED_SECRET_{digest(origin, str(len(secrets)))[:6]}"
+            certain = finding.visible and not re.search(r"^gemini_wrapper\.|generic", finding.rule_id)
+            secrets[value] = Secret(placeholder, _kind(finding), certain, value)
+        between.append(data[position:start].decode(errors="replace"))
+        found.append(value)
+        position = end
+    between.append(data[position:].decode(errors="replace"))
+
+    def cover(value: str) -> str:
+        return secrets[value].placeholder + "\n" * value.count("\n")
+
+    # A value recognised by the name beside it may also stand elsewhere with no name.
+    if repeats := [value for value in secrets if len(value) >= _SHORTEST_REPEATED and _looks_random(value)]:
+        anywhere = re.compile("|".join(map(re.escape, sorted(repeats, key=len, reverse=True))))
+        between = [anywhere.sub(lambda match: cover(match[0]), part) for part in between]
+    masked = "".join(part + cover(value) for part, value in zip(between, found, strict=False)) + between[-1]
+    return masked, tuple(secrets.values())
+
+
+@cache
+def load_scanner() -> "Future[Scanner]":
+    """Start loading the rules, which takes seconds the first time on a machine and 0.2 s after that."""
+    future: Future[Scanner] = Future()
+
+    def load() -> None:
+        try:
+            from kingfisher_sdk import Rules, Scanner
+
+            with resources.as_file(resources.files(__package__) / "secret_rules.yml") as own:
+                future.set_result(Scanner(Rules([own])))
+        except Exception as error:  # noqa: BLE001 - raised again in whoever waits
+            future.set_exception(error)
+
+    threading.Thread(target=load, name="secret-rules").start()
+    return future
+
+
+def _is_secret(finding: "Finding") -> bool:
+    value = finding.secret
+    if PLACEHOLDER.search(value):
+        return False
+    if finding.rule_id.endswith(".random"):
+        return _looks_random(value) and not _TEMPLATE.search(value)
+    return not (finding.rule_id == "gemini_wrapper.url" and _TEMPLATE.search(value))
+
+
+def _looks_random(value: str) -> bool:
+    """Names, paths and numbers are mostly words or digits. Keys switch between letters, cases and digits."""
+    letters = sum(map(str.isalpha, value))
+    if letters < 2 or "://" in value:
+        return False
+    switches = len(re.findall(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])|[a-z](?=[A-Z])", value))
+    words = [word for word in _WORD.findall(value) if re.search("(?i)[aeiouy]", word)]
+    in_words = sum(len(word) for word in words if not re.search("(?i)[^aeiouy]{5}|^[a-f]+$", word))
+    if in_words / letters < 0.6:
+        return switches >= 3 or (letters >= 20 and value.isalnum())
+    return switches >= 4 and any(map(str.isdigit, value)) and switches * 4 >= len(value)
+
+
+def _merged(findings: list["Finding"]) -> list[tuple[int, int, "Finding"]]:
+    """Byte spans that do not overlap, each with the finding that names it best."""
+    spans: list[tuple[int, int, Finding]] = []
+    for finding in sorted(findings, key=lambda f: (f.location["start_offset"], f.rule_id.startswith("gemini_wrapper"))):
+        start, end = finding.location["start_offset"], finding.location["end_offset"]
+        if spans and start < spans[-1][1]:
+            spans[-1] = (spans[-1][0], max(end, spans[-1][1]), spans[-1][2])
+        else:
+            spans.append((start, end, finding))
+    return spans
+
+
+def _kind(finding: "Finding") -> str:
+    if finding.rule_id.startswith("gemini_wrapper."):
+        return finding.rule_name.lower()
+    return re.sub(r"^(betterleaks\.|veles\.secrets/)|\.\d+$", "", finding.rule_id).replace("-", " ")

@@ -1,0 +1,135 @@
+"""Finding and running other programs, so that none of them outlives us."""
+
+import asyncio
+import contextlib
+import os
+import re
+import shutil
+import signal
+import sys
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Self
+
+STDERR_TAIL_BYTES = 4_000
+
+# Desktop clients start us with a bare PATH. Relative entries are below the home folder.
+INSTALL_FOLDERS = (
+    ".nvm/versions/node/*/bin",
+    ".local/share/fnm/node-versions/*/installation/bin",
+    ".volta/bin",
+    ".bun/bin",
+    ".npm-global/bin",
+    ".local/share/pnpm",
+    ".local/bin",
+    "AppData/Roaming/npm",
+    "/opt/homebrew/bin",
+    "/usr/local/bin",
+)
+
+# What any program needs to find its files, its login and the network.
+BASIC_VARIABLES = (
+    *("HOME", "PATH", "USER", "LOGNAME", "LANG", "LC_*", "TZ", "TMPDIR", "XDG_*", "DBUS_SESSION_BUS_ADDRESS"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_*", "NODE_EXTRA_CA_CERTS"),
+    *("SYSTEMROOT", "COMSPEC", "PATHEXT", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP"),
+)
+
+
+def find_program(name: str) -> Path | None:
+    """`name` as a path, else on PATH, else in the usual install folders, the newest version first."""
+    found = shutil.which(Path(name).expanduser()) or shutil.which(name, path=os.pathsep.join(_install_folders()))
+    return Path(found).absolute() if found else None
+
+
+def _install_folders() -> list[str]:
+    def version(folder: Path) -> list[int]:
+        return [int(number) for number in re.findall(r"\d+", str(folder))]
+
+    home = Path.home()
+    return [
+        str(folder)
+        for entry in INSTALL_FOLDERS
+        for folder in (sorted(home.glob(entry), key=version, reverse=True) if "*" in entry else [home / entry])
+    ]
+
+
+def environment_for(program: Path, allowed: Sequence[str] = ()) -> dict[str, str]:
+    """Our environment cut down to the basics and `allowed`, with a PATH on which an npm program finds node."""
+    patterns = (*BASIC_VARIABLES, *allowed)
+    kept = {name: value for name, value in os.environ.items() if any(fnmatchcase(name.upper(), p) for p in patterns)}
+    node = shutil.which("node", path=program.parent) or find_program("node")
+    folders = [str(Path(node).parent)] if node else []
+    return kept | {"PATH": os.pathsep.join([*folders, kept.get("PATH", os.defpath)])}
+
+
+class Child:
+    """A program and everything it starts, in a process group that ends when we do, even by SIGKILL.
+
+    The group's leader is a shell that waits for our end of its pipe to close and then kills the group.
+    Closing the program's own input would not do: Gemini CLI stays until its pending requests return.
+    """
+
+    def __init__(self, process: asyncio.subprocess.Process, leader: asyncio.subprocess.Process | None) -> None:
+        assert process.stdin and process.stdout and process.stderr
+        self.stdin, self.stdout = process.stdin, process.stdout
+        self._process, self._leader = process, leader
+        self._stderr = b""
+        self._draining = asyncio.create_task(self._drain(process.stderr))
+
+    @classmethod
+    async def start(cls, command: Sequence[str | Path], *, cwd: Path, env: Mapping[str, str]) -> Self:
+        pipe, nowhere = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
+        leader = None
+        if sys.platform != "win32":
+            leader = await asyncio.create_subprocess_exec(
+                "/bin/sh",
+                "-c",
+                "read _; kill -9 0",
+                stdin=pipe,
+                stdout=nowhere,
+                stderr=nowhere,
+                env={},
+                process_group=0,
+            )
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *command,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                cwd=cwd,
+                env=env,
+                **({"process_group": leader.pid, "umask": 0o077} if leader else {}),  # type: ignore[arg-type]
+            )
+        except BaseException:
+            if leader:
+                await leader.communicate(b"\n")
+            raise
+        return cls(process, leader)
+
+    @property
+    def stderr_tail(self) -> str:
+        return self._stderr.decode(errors="replace").strip()
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._process.returncode
+
+    async def stop(self) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            if self._leader and self._leader.returncode is None:
+                os.killpg(self._leader.pid, signal.SIGKILL)
+            else:
+                self._process.kill()
+        self.stdin.close()
+        # A descendant that left the group may hold the pipes open for ever.
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(2):
+                for process in filter(None, (self._leader, self._process)):
+                    await process.wait()
+                await self._draining
+
+    async def _drain(self, stderr: asyncio.StreamReader) -> None:
+        while chunk := await stderr.read(65_536):
+            self._stderr = (self._stderr + chunk)[-STDERR_TAIL_BYTES:]

@@ -1,0 +1,143 @@
+"""The shapes that every task's outcome shares, so that replies, pages and reports are written once."""
+
+import json
+from typing import Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict
+
+from gemini_wrapper.errors import WrapperError
+
+Json = dict[str, Any]
+Status = Literal["complete", "running", "partial", "invalid", "failed", "cancelled", "planned"]
+CheckName = Literal["format", "scope", "completeness", "citations", "patterns"]
+Outcome = Literal["passed", "failed", "skipped"]
+Tier = Literal["flash", "pro"]
+Severity = Literal["critical", "high", "medium", "low", "info"]
+
+CHECKS: tuple[CheckName, ...] = get_args(CheckName)
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+
+
+class Model(BaseModel):
+    # Building validators on first use keeps the server's and the terminal's start short.
+    model_config = ConfigDict(defer_build=True)
+
+
+class Listing(Model):
+    """A named list of a result, most important item first."""
+
+    items: list[Json]
+    brief: tuple[str, ...] = ()
+    """The fields to keep of an item when the reply has no room for all of them."""
+    shown: int | None = None
+    """How many leading items belong in the reply; the others are only paged. None means all."""
+
+
+class Result(Model):
+    head: Json = {}
+    lists: dict[str, Listing] = {}
+    checked: tuple[CheckName, ...] = ()
+    """The checks that the task ran, besides the engine's own on format and completeness."""
+    advice: str | None = None
+    """A call worth making next."""
+    memory: Json = {}
+    """What a follow-up needs to know. Never shown."""
+
+    def items(self, name: str) -> list[Json]:
+        return self.lists[name].items if name in self.lists else []
+
+
+class Input(Model):
+    """Every file counted in `files` is in exactly one of sent, not_sent, skipped and unread."""
+
+    files: int
+    sent: int
+    not_sent: int | None = None
+    """Read here, but not needed by a model."""
+    skipped: dict[str, int] = {}
+    unread: int = 0
+    redactions: int = 0
+    shards: int = 0
+    root: str | None = None
+    """The folder that paths are relative to, when it is not the project."""
+
+
+class Usage(Model):
+    backend: str | None = None
+    models: list[str] = []
+    calls: int = 0
+    cached_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0
+
+
+class Validation(Model):
+    valid: bool
+    checks: dict[CheckName, Outcome]
+    rejected: int = 0
+    warnings: list[str] = []
+
+
+class Progress(Model):
+    done: int
+    total: int
+    eta_seconds: int | None = None
+    waiting_on: str | None = None
+
+
+class Failure(Model):
+    code: str
+    message: str
+
+    @classmethod
+    def of(cls, error: WrapperError) -> Self:
+        return cls(code=error.code, message=str(error))
+
+
+class Reply(Model):
+    status: Status
+    session_id: str | None = None
+    result: Json = {}
+    omitted: dict[str, int] = {}
+    """What the reply had no room for: items of a list, or characters of a text."""
+    cursor: str | None = None
+    validation: Validation | None = None
+    input: Input | None = None
+    usage: Usage | None = None
+    progress: Progress | None = None
+    report: str | None = None
+    next: str | None = None
+    error: Failure | None = None
+
+    @property
+    def is_error(self) -> bool:
+        return self.status in ("failed", "invalid")
+
+    def payload(self) -> Json:
+        fields = self.model_dump(mode="json")
+        return without_empty({name: without_empty(v) if isinstance(v, dict) else v for name, v in fields.items()})
+
+
+def without_empty(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value not in (None, "", [], {}, ())}
+
+
+def compact(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def clip_strings(value: Any, limit: int) -> Any:
+    if isinstance(value, dict):
+        return {name: clip_strings(member, limit) for name, member in value.items()}
+    if isinstance(value, list):
+        return [clip_strings(member, limit) for member in value]
+    return clip(value, limit) if isinstance(value, str) else value
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,103 @@
+"""Settings: the environment over a TOML file in the user's config folder, and never the scanned project."""
+
+import difflib
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import platformdirs
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from gemini_wrapper.errors import SettingsError
+
+APP = "gemini-wrapper"
+PREFIX = "GEMINI_WRAPPER_"
+
+# Variables whose name is not the prefix plus the setting's.
+UNPREFIXED = {
+    "session_dir": "SCW_SESSION_DIR",
+    "gemini_cmd": "GEMINI_CMD",
+    "flash_model": "GEMINI_MCP_FLASH_MODEL",
+    "pro_model": "GEMINI_MCP_PRO_MODEL",
+    "silence_seconds": "DELEGATE_TIMEOUT_SECONDS",
+}
+
+
+def _split_at(separator: str) -> BeforeValidator:
+    def split(value: object) -> object:
+        return [part for part in value.split(separator) if part.strip()] if isinstance(value, str) else value
+
+    return BeforeValidator(split)
+
+
+Name = Annotated[str, BeforeValidator(lambda value: str(value).lower())]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, str_strip_whitespace=True, defer_build=True)
+
+    backend: Name = "auto"
+    fallback: Annotated[tuple[Name, ...], _split_at(",")] = ()
+    gemini_cmd: str | None = None
+    flash_model: str | None = None
+    pro_model: str | None = None
+    roots: Annotated[tuple[str, ...], _split_at(os.pathsep)] = ()
+    session_dir: str | None = None
+    shard_tokens: int | None = Field(None, ge=500)
+    max_input_tokens: int = Field(10_000_000, gt=0)
+    concurrency: int = Field(8, gt=0)
+    tokens_per_minute: int | None = Field(None, ge=5_000)
+    wait_seconds: float = Field(45, ge=0)
+    silence_seconds: float = Field(300, gt=0)
+
+    def model_for(self, tier: str) -> str | None:
+        return self.pro_model if tier == "pro" else self.flash_model
+
+    @classmethod
+    def load(cls) -> Self:
+        values = _read_file(config_file())
+        sources = dict.fromkeys(values, f"in {config_file()}")
+        for name in cls.model_fields:
+            if value := os.environ.get(variable(name), "").strip():
+                values[name], sources[name] = value, f"from {variable(name)}"
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            name = str(first["loc"][0])
+            raise SettingsError(f"The setting {name} {sources[name]} is wrong: {first['msg']}.") from None
+
+
+def variable(setting: str) -> str:
+    return UNPREFIXED.get(setting, PREFIX + setting.upper())
+
+
+def config_file() -> Path:
+    return platformdirs.user_config_path(APP) / "config.toml"
+
+
+def state_folder() -> Path:
+    return platformdirs.user_state_path(APP)
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path(APP)
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"Cannot read {path} as UTF-8 TOML: {error}") from None
+    names = {spelling: name for name in Settings.model_fields for spelling in (name, variable(name).lower())}
+    values = {}
+    for key, value in table.items():
+        spelling = key.lower().replace("-", "_")
+        if spelling not in names:
+            closest = difflib.get_close_matches(spelling, Settings.model_fields, n=1, cutoff=0)[0]
+            raise SettingsError(f"{path} has an unknown setting, {key}. The closest is {closest}.")
+        values[names[spelling]] = value
+    return values
