@@ -1,0 +1,1 @@
+"""One module a way of reaching a model."""

@@ -1,0 +1,57 @@
+"""What the engine needs from any way of reaching a model."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+from gemini_wrapper.results import Json, Tier
+
+SYSTEM_PROMPT = (
+    "You are doing one step of a job for a program that checks your answer. All that you need is in the message. "
+    "Call no tool unless the message tells you to, ask nothing back, and answer in exactly the form requested."
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str = field(repr=False)
+    model: str
+    schema: Json | None = None
+    """Also in the prompt, for backends that cannot enforce one."""
+    attachments: tuple[tuple[str, bytes], ...] = field(default=(), repr=False)
+    """MIME type and content."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    model: str
+    input_tokens: int
+    output_tokens: int
+    finished: bool | None
+    """Whether the model ended by itself. None when the backend does not tell."""
+
+
+class Backend(ABC):
+    name: str
+    max_prompt_tokens = 1_000_000
+
+    @abstractmethod
+    def missing(self) -> str | None:
+        """Why this backend cannot be used, and how to get it. None when it can."""
+
+    @abstractmethod
+    def model_for(self, tier: Tier) -> str: ...
+
+    @abstractmethod
+    async def complete(self, request: Request) -> Completion:
+        """One stateless call, never retried here. Raises a `StopError` or an `UnreadError`."""
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """A call is coming: begin any slow start-up in the background."""
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    def details(self) -> Json:
+        return {}

@@ -1,0 +1,107 @@
+"""The Gemini API through google-genai: a key is all that it needs."""
+
+import asyncio
+import json
+import os
+from typing import TYPE_CHECKING
+
+from gemini_wrapper.backends.base import SYSTEM_PROMPT, Backend, Completion, Request
+from gemini_wrapper.backends.google_errors import classify
+from gemini_wrapper.errors import BlockedError, CrashError, SilenceError
+from gemini_wrapper.results import Tier
+from gemini_wrapper.settings import Settings
+
+if TYPE_CHECKING:
+    from google.genai import Client
+    from google.genai.types import GenerateContentResponse
+
+MODELS = {"flash": "gemini-3.8-flash", "pro": "gemini-3.1-pro-preview"}
+_BLOCKED = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR")
+
+
+class GeminiApi(Backend):
+    name = "gemini-api"
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._key = (os.environ.get("GEMINI_API_KEY") or os.environ.get("GOOGLE_API_KEY") or "").strip()
+        self._client: asyncio.Task[Client] | None = None
+
+    def missing(self) -> str | None:
+        return None if self._key else "GEMINI_API_KEY is not set (get a key at https://aistudio.google.com/apikey)"
+
+    def model_for(self, tier: Tier) -> str:
+        return self._settings.model_for(tier) or MODELS[tier]
+
+    def prepare(self) -> None:
+        self._client = self._client or asyncio.create_task(asyncio.to_thread(self._connect))
+
+    async def complete(self, request: Request) -> Completion:
+        self.prepare()
+        assert self._client
+        client = await asyncio.shield(self._client)
+
+        import httpx2
+        from google.genai import errors
+
+        try:
+            return _join(await self._stream(client, request), request)
+        except errors.APIError as error:
+            raise classify(error.code, json.dumps(error.details)) from None
+        except TimeoutError:
+            raise SilenceError(f"The Gemini API sent nothing for {self._settings.silence_seconds:g} s.") from None
+        except (httpx2.HTTPError, errors.UnknownApiResponseError, OSError) as error:
+            raise CrashError(f"The connection to the Gemini API failed: {error!r}") from None
+
+    async def close(self) -> None:
+        if self._client:
+            client, self._client = await self._client, None
+            await client.aio.aclose()
+            client.close()
+
+    def _connect(self) -> "Client":
+        from google.genai import Client, types
+
+        options = types.HttpOptions(retry_options=types.HttpRetryOptions(attempts=1))
+        return Client(api_key=self._key, vertexai=False, http_options=options)
+
+    async def _stream(self, client: "Client", request: Request) -> list["GenerateContentResponse"]:
+        from google.genai import types
+
+        config = types.GenerateContentConfig(
+            system_instruction=SYSTEM_PROMPT,
+            response_mime_type="application/json" if request.schema else None,
+            response_json_schema=request.schema,
+            # Thoughts show that a model which thinks for minutes is alive.
+            thinking_config=types.ThinkingConfig(include_thoughts=True),
+            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
+        )
+        parts = [types.Part.from_bytes(data=data, mime_type=mime_type) for mime_type, data in request.attachments]
+        contents = types.UserContent(parts=[types.Part(text=request.prompt), *parts])
+        chunks = []
+        async with asyncio.timeout(self._settings.silence_seconds) as silence:
+            stream = await client.aio.models.generate_content_stream(
+                model=request.model, contents=contents, config=config
+            )
+            async for chunk in stream:
+                silence.reschedule(asyncio.get_running_loop().time() + self._settings.silence_seconds)
+                chunks.append(chunk)
+        return chunks
+
+
+def _join(chunks: list["GenerateContentResponse"], request: Request) -> Completion:
+    candidates = [chunk.candidates[0] for chunk in chunks if chunk.candidates]
+    parts = [part for each in candidates if each.content for part in each.content.parts or ()]
+    text = "".join(part.text or "" for part in parts if not part.thought)
+    reason = next((each.finish_reason.name for each in reversed(candidates) if each.finish_reason), None)
+    refusal = next((each.prompt_feedback.block_reason for each in chunks if each.prompt_feedback), None)
+    if refusal or (reason in _BLOCKED and not text):
+        raise BlockedError(f"Gemini's filters blocked the answer ({refusal.name if refusal else reason}).")
+    usage = next((chunk.usage_metadata for chunk in reversed(chunks) if chunk.usage_metadata), None)
+    return Completion(
+        text=text,
+        model=next((chunk.model_version for chunk in chunks if chunk.model_version), request.model),
+        input_tokens=(usage.prompt_token_count or 0) if usage else 0,
+        output_tokens=(usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0) if usage else 0,
+        finished=reason == "STOP",
+    )

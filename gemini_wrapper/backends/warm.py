@@ -1,0 +1,99 @@
+"""Keeping one agent running between calls: started on first use, replaced when worn, stopped when idle."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+from gemini_wrapper.backends.acp_agent import Agent
+from gemini_wrapper.errors import SilenceError
+
+IDLE_SECONDS = 300
+# An agent cannot close a session, and Gemini CLI grows by about seven times each prompt.
+WORN_AFTER_CHARACTERS = 32_000_000
+SESSION_CHARACTERS = 100_000
+
+
+@dataclass(eq=False)
+class _Shift:
+    starting: asyncio.Task[Agent]
+    calls: int = 0
+    wear: int = 0
+
+    @property
+    def is_dead(self) -> bool:
+        task = self.starting
+        return task.done() and (task.cancelled() or task.exception() is not None or not task.result().is_alive)
+
+
+class WarmAgent:
+    def __init__(
+        self,
+        start: Callable[[], Coroutine[Any, Any, Agent]],
+        *,
+        idle_seconds: float = IDLE_SECONDS,
+        worn_after: int = WORN_AFTER_CHARACTERS,
+    ) -> None:
+        self._start, self._idle_seconds, self._worn_after = start, idle_seconds, worn_after
+        self._current: _Shift | None = None
+        self._idle: asyncio.TimerHandle | None = None
+        self._stopping: set[asyncio.Task[None]] = set()
+
+    def prepare(self) -> _Shift:
+        if self._current and (self._current.is_dead or self._current.wear >= self._worn_after):
+            self._retire()
+        self._current = self._current or _Shift(asyncio.create_task(self._start()))
+        self._restart_idle_timer()
+        return self._current
+
+    @contextlib.asynccontextmanager
+    async def use(self, characters: int) -> AsyncIterator[Agent]:
+        shift = self.prepare()
+        shift.calls += 1
+        shift.wear += characters + SESSION_CHARACTERS
+        try:
+            yield await asyncio.shield(shift.starting)
+        except SilenceError:
+            shift.wear = self._worn_after  # The process itself may be what hangs.
+            raise
+        finally:
+            shift.calls -= 1
+            if shift is self._current:
+                self._restart_idle_timer()
+            else:
+                self._stop_if_unused(shift)
+
+    async def close(self) -> None:
+        if self._idle:
+            self._idle.cancel()
+        self._retire()
+        await asyncio.gather(*self._stopping)
+
+    def _restart_idle_timer(self) -> None:
+        if self._idle:
+            self._idle.cancel()
+        self._idle = asyncio.get_running_loop().call_later(self._idle_seconds, self._retire_if_idle)
+
+    def _retire_if_idle(self) -> None:
+        if self._current and not self._current.calls:
+            self._retire()
+
+    def _retire(self) -> None:
+        """New calls get a new process; this one stops after its last call."""
+        shift, self._current = self._current, None
+        if shift:
+            self._stop_if_unused(shift)
+
+    def _stop_if_unused(self, shift: _Shift) -> None:
+        if not shift.calls:
+            task = asyncio.create_task(_stop(shift.starting))
+            self._stopping.add(task)
+            task.add_done_callback(self._stopping.discard)
+
+
+async def _stop(starting: asyncio.Task[Agent]) -> None:
+    starting.cancel()
+    (agent,) = await asyncio.gather(starting, return_exceptions=True)
+    if isinstance(agent, Agent):
+        await agent.stop()

@@ -1,0 +1,1 @@
+"""`Job`: asking a model until the answer is whole and checked."""

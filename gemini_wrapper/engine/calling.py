@@ -1,0 +1,98 @@
+"""One call to a model: paced, retried, counted, and rerouted when its target gives out."""
+
+import asyncio
+import itertools
+
+from gemini_wrapper.backends.base import Completion, Request
+from gemini_wrapper.engine.ledger import Ledger
+from gemini_wrapper.engine.pacing import Share
+from gemini_wrapper.engine.prompts import Prompt
+from gemini_wrapper.engine.routing import Target
+from gemini_wrapper.errors import (
+    CrashError,
+    DeadlineError,
+    IneligibleError,
+    QuotaError,
+    RateLimitError,
+    StopError,
+    TooLargeError,
+)
+
+CRASH_WAITS_SECONDS = (0.2, 1, 4)
+MOST_FRUITLESS_REFUSALS = 7
+
+
+class ReroutedError(Exception):
+    """The job has moved to its next target, whose cache may already hold the answer."""
+
+
+class Caller:
+    def __init__(self, route: list[Target], ledger: Ledger, *, seconds: float) -> None:
+        self._route, self._ledger, self._seconds = route, ledger, seconds
+        self._deadline = asyncio.get_running_loop().time() + seconds
+        self.share = Share()
+
+    @property
+    def target(self) -> Target:
+        return self._route[0]
+
+    @property
+    def room(self) -> int:
+        """The most tokens that a prompt may have."""
+        most = self.target.backend.max_prompt_tokens
+        return min(most, self.target.pacer.largest_call or most)
+
+    async def call(self, prompt: Prompt, target: Target) -> Completion:
+        try:
+            async with asyncio.timeout_at(self._deadline):
+                return await self._call_until_answered(prompt, target)
+        except TimeoutError:
+            raise DeadlineError(f"The job reached its deadline of {self._seconds:g} s (timeout_ms).") from None
+        except (QuotaError, IneligibleError) as error:
+            self._reroute(target, error)
+            raise ReroutedError from None
+
+    async def _call_until_answered(self, prompt: Prompt, target: Target) -> Completion:
+        if prompt.tokens > target.backend.max_prompt_tokens:
+            raise TooLargeError(f"{target.backend.name} takes {target.backend.max_prompt_tokens:,} tokens at most.")
+        waits = iter(CRASH_WAITS_SECONDS)
+        refusals = itertools.count(1)
+        while True:
+            successes = target.pacer.successes
+            try:
+                return await self._call_once(prompt, target)
+            except RateLimitError:
+                if target.pacer.successes > successes:
+                    refusals = itertools.count(1)
+                if next(refusals) >= MOST_FRUITLESS_REFUSALS:
+                    raise
+            except CrashError:
+                if (wait := next(waits, None)) is None:
+                    raise
+                await asyncio.sleep(wait)
+
+    async def _call_once(self, prompt: Prompt, target: Target) -> Completion:
+        schema = prompt.schema.definition if prompt.schema else None
+        request = Request(prompt.text, target.model, schema, prompt.attachments)
+        async with target.pacer.admit(self.share, prompt.tokens) as call:
+            if self._ledger.stop:
+                raise self._ledger.stop
+            if target is not self.target:
+                raise ReroutedError
+            completion = await target.backend.complete(request)
+            target.pacer.succeeded(call, completion.input_tokens)
+        self._ledger.count_call(target.backend.name, completion)
+        return completion
+
+    def _reroute(self, failed: Target, error: StopError) -> None:
+        if failed is not self.target:
+            return
+        if isinstance(error, IneligibleError):
+            rest = [each for each in self._route if each.backend is not failed.backend]
+        else:
+            rest = [each for each in self._route[1:] if each.backend is failed.backend or not each.only_if_ineligible]
+        if not rest:
+            raise error
+        self._route = rest
+        cause = "the account may not use it" if isinstance(error, IneligibleError) else "its quota is spent"
+        self._ledger.warn(f"Switched from {failed} to {self.target}: {cause}.")

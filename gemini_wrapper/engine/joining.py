@@ -1,0 +1,72 @@
+"""Taking a text out of a reply, and joining a continuation to it with nothing doubled or lost."""
+
+import re
+from dataclasses import dataclass
+
+ANCHOR_LINES = 3
+ANCHOR_CHARACTERS = 40
+LOOP_CHARACTERS = 400
+
+_PREAMBLE = r"(?:[A-Z][^\n`]{0,200}[:.]\n+)?"
+_RECEIPTS = re.compile(r"(?m)^.*RECEIPT-[0-9a-f]{0,8}.*\n?")
+
+
+@dataclass(frozen=True)
+class Markers:
+    begin: str
+    end: str
+
+
+@dataclass(frozen=True)
+class Unwrapped:
+    text: str
+    ended: bool
+    """Whether the end marker was there."""
+
+
+def unwrap(reply: str, markers: Markers, *, may_open_with_fence: bool) -> Unwrapped:
+    """The text between the markers, either of which may be missing, without a fence that the model added."""
+    ending = re.search(rf"[`*]*{markers.end}", reply)
+    text = reply[: ending.start()] if ending else reply
+    beginning = re.search(rf"{markers.begin}[`* ]*(\n|\Z)", text)
+    outside, text = (text[: beginning.start()], text[beginning.end() :]) if beginning else ("", _RECEIPTS.sub("", text))
+    last = text[text.rfind("\n") + 1 :]
+    if not ending and last and not beginning and markers.begin.startswith(last):
+        return Unwrapped("", ended=False)  # Cut inside the opening marker, so all before it is preamble.
+    if not ending and markers.end.startswith(last):
+        text = text.removesuffix(last)
+
+    fence = None if ending else re.search(r"(?m)^(`{3,})\S*\s*\Z", outside)
+    opening = re.match(rf"\s*{'' if beginning else _PREAMBLE}(`{{3,}})([\w+#.-]*) *\n", text)
+    if opening and (not may_open_with_fence or opening[2] in ("markdown", "md")):
+        fence, text = opening, text[opening.end() :]
+    if fence:
+        remark = "" if may_open_with_fence else r"(?:\n+[A-Z][^\n]{0,200}[.!])?"
+        text = re.sub(rf"(?m)^(?:{fence[1]} *{remark}\s*|`+)\Z", "", text)
+    return Unwrapped(text, ending is not None)
+
+
+def whole_lines(text: str) -> str:
+    return text[: text.rfind("\n") + 1]
+
+
+def anchor_of(lines: str) -> str:
+    """The last few of these whole lines: enough of them to occur nowhere earlier."""
+    start = len(lines)
+    while start:
+        start = lines.rfind("\n", 0, start - 1) + 1
+        anchor = lines[start:]
+        is_distinct = anchor.count("\n") >= ANCHOR_LINES and len("".join(anchor.split())) >= ANCHOR_CHARACTERS
+        if is_distinct and anchor[0] != "\n" and f"\n{lines}".find(f"\n{anchor}") == start:
+            return anchor
+    return lines
+
+
+def continuation(lines: str, anchor: str, reply: str) -> str | None:
+    """What `reply` adds to `lines`. None if it lacks the anchor, since then nothing shows where it belongs."""
+    position = f"\n{reply}\n".find(f"\n{anchor}")
+    return None if position < 0 else reply[position + len(anchor) :]
+
+
+def is_loop(lines: str, addition: str) -> bool:
+    return len(addition) > LOOP_CHARACTERS and whole_lines(addition) in lines

@@ -1,0 +1,42 @@
+"""Finished work, by the hash of its inputs: in the session for resuming, and in the cache for other jobs."""
+
+from typing import Any
+
+from gemini_wrapper import __version__
+from gemini_wrapper.engine.routing import Target
+from gemini_wrapper.hashing import digest
+from gemini_wrapper.sessions.sessions import Sessions
+from gemini_wrapper.sessions.store import Lease
+
+
+class Journal:
+    def __init__(self, sessions: Sessions, session_id: str, lease: Lease | None, *, reads_cache: bool) -> None:
+        """Without a lease, as in a dry run, nothing is written."""
+        self._sessions, self._id, self._lease, self._reads_cache = sessions, session_id, lease, reads_cache
+
+    async def own(self, key: str) -> Any:
+        return await self._sessions.entry(self._id, f"journal/{key}") if self._lease else None
+
+    async def keep(self, key: str, value: Any) -> None:
+        if self._lease:
+            await self._sessions.write(self._lease, f"journal/{key}", value)
+
+    async def find(self, key: str, target: Target | None = None) -> Any:
+        """From this session, whichever model answered; else what `target` gave another job."""
+        value = await self.own(key)
+        if value is None and self._reads_cache and (value := await self._sessions.cached(_shared(key, target))):
+            await self.keep(key, value)
+        return value
+
+    async def share(self, key: str, value: Any, target: Target | None = None) -> None:
+        if self._lease:
+            await self.keep(key, value)
+            await self._sessions.cache(self._lease, _shared(key, target), value)
+
+    async def hint(self, key: str) -> Any:
+        """Like `find`, but also for a `fresh` job: what is stored is no model's answer."""
+        return await self.own(key) or await self._sessions.cached(_shared(key, None))
+
+
+def _shared(key: str, target: Target | None) -> str:
+    return digest(__version__, key, str(target))

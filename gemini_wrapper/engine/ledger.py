@@ -1,0 +1,162 @@
+"""A job's running account of files, calls, checks and progress."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from gemini_wrapper.backends.base import Completion
+from gemini_wrapper.context.corpus import Corpus
+from gemini_wrapper.context.shards import Shard
+from gemini_wrapper.errors import (
+    DeadlineError,
+    InvalidAnswerError,
+    QuotaError,
+    RateLimitError,
+    UnreadError,
+    WrapperError,
+)
+from gemini_wrapper.results import (
+    CHECKS,
+    CheckName,
+    Input,
+    Json,
+    Listing,
+    Outcome,
+    Progress,
+    Status,
+    Usage,
+    Validation,
+    clip,
+)
+
+MOST_WARNINGS = 8
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.usage = Usage()
+        self.corpus: Corpus | None = None
+        self.stop: WrapperError | None = None
+        """Why no more calls are made."""
+        self.ran: set[CheckName] = set()
+        self.shards_done = self.shards_total = 0
+        self._failed: set[str] = set()
+        self._warnings: list[str] = []
+        self.rejected: list[Json] = []
+        self._open_pieces: Counter[str] = Counter()
+        self._unread: dict[str, str] = {}
+        self._started = time.monotonic()
+
+    def warn(self, warning: str) -> None:
+        if warning not in self._warnings:
+            self._warnings.append(warning)
+
+    def fail(self, error: WrapperError) -> None:
+        """Note why a step gave nothing."""
+        if isinstance(error, InvalidAnswerError):
+            self._failed |= error.checks
+            self.warn(str(error))
+        else:
+            self.stop = self.stop or error
+
+    def count_call(self, backend: str, completion: Completion) -> None:
+        self.usage.calls += 1
+        self.usage.input_tokens += completion.input_tokens
+        self.usage.output_tokens += completion.output_tokens
+        self.count_source(backend, completion.model)
+
+    def count_source(self, backend: str, model: str) -> None:
+        self.usage.backend = backend
+        if model not in self.usage.models:
+            self.usage.models.append(model)
+
+    def open(self, shards: Iterable[Shard]) -> None:
+        for shard in shards:
+            self.shards_total += 1
+            self._open_pieces.update(piece.document.path for piece in shard.pieces)
+
+    def replace(self, shard: Shard, halves: Iterable[Shard]) -> None:
+        self.shards_total -= 1
+        self._open_pieces.subtract(piece.document.path for piece in shard.pieces)
+        self.open(halves)
+
+    def close(self, shard: Shard) -> None:
+        self.shards_done += 1
+        self._open_pieces.subtract(piece.document.path for piece in shard.pieces)
+
+    def note_sent(self, shard: Shard) -> None:
+        """For a call outside `Job.over`."""
+        self._open_pieces.update(dict.fromkeys(shard.documents, 0))
+
+    def give_up(self, shard: Shard, error: UnreadError) -> None:
+        self._unread |= dict.fromkeys(shard.documents, str(error))
+        if isinstance(error, InvalidAnswerError):
+            self._failed |= error.checks
+        self.warn(f"Some files were not read. {error}")
+
+    def gave_up_on(self, path: str) -> bool:
+        return path in self._unread
+
+    def unread(self) -> list[str]:
+        """A file counts as read once every piece of it has been answered."""
+        return [path for path, pieces in self._open_pieces.items() if pieces]
+
+    def input(self, project: Path | None) -> Input | None:
+        if self.corpus is None:
+            return None
+        documents, unread = self.corpus.documents, len(self.unread())
+        return Input(
+            files=len(documents) + len(self.corpus.skipped),
+            sent=len(self._open_pieces) - unread,
+            not_sent=len(documents) - len(self._open_pieces) or None,
+            skipped=Counter(self.corpus.skipped.values()),
+            unread=unread,
+            redactions=sum(len(document.secrets) for document in documents),
+            shards=self.shards_total,
+            root=None if self.corpus.base == project else str(self.corpus.base),
+        )
+
+    def appendix(self) -> dict[str, Listing]:
+        """What the result leaves out, and why."""
+        lists = {
+            "rejected": self.rejected,
+            "unread": [
+                {"path": path, "reason": self._unread.get(path, "The job stopped first.")} for path in self.unread()
+            ],
+            "skipped": [
+                {"path": path, "reason": why} for path, why in (self.corpus.skipped if self.corpus else {}).items()
+            ],
+        }
+        return {name: Listing(items=items, shown=0) for name, items in lists.items() if items}
+
+    def status(self) -> Status:
+        if self.stop:
+            will_pass = isinstance(self.stop, QuotaError | RateLimitError | DeadlineError | UnreadError)
+            return "partial" if will_pass or self.shards_done else "failed"
+        if self.unread() and (self.shards_done or not self._failed):
+            return "partial"
+        return "invalid" if self._failed else "complete"
+
+    def validation(self, status: Status) -> Validation:
+        failed = self._failed | ({"completeness"} if self.unread() else set())
+        ran = self.ran if self.usage.calls or self.usage.cached_calls else self.ran & {"completeness"}
+
+        def outcome(check: CheckName) -> Outcome:
+            return "failed" if check in failed else "passed" if check in ran else "skipped"
+
+        return Validation(
+            valid=status == "complete",
+            checks={check: outcome(check) for check in CHECKS},
+            rejected=len(self.rejected),
+            warnings=[clip(warning, 400) for warning in self._warnings[:MOST_WARNINGS]],
+        )
+
+    def usage_so_far(self) -> Usage:
+        return self.usage.model_copy(update={"seconds": round(time.monotonic() - self._started, 2)}, deep=True)
+
+    def progress(self, *, throttled: bool) -> Progress:
+        left, paid = self.shards_total - self.shards_done, min(self.shards_done, self.usage.calls)
+        eta = round((time.monotonic() - self._started) / paid * left) if paid and left else None
+        waiting_on = "rate limit" if throttled else "model" if self.shards_total else "reading files"
+        return Progress(done=self.shards_done, total=self.shards_total, eta_seconds=eta, waiting_on=waiting_on)

@@ -1,0 +1,80 @@
+"""Rendering templates into masked prompts."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from importlib import resources
+from typing import TYPE_CHECKING, Any
+
+from gemini_wrapper.context.documents import estimate_tokens
+from gemini_wrapper.context.packing import Packed, pack
+from gemini_wrapper.context.secrets import mask
+from gemini_wrapper.context.shards import Shard
+from gemini_wrapper.hashing import digest
+from gemini_wrapper.results import compact
+from gemini_wrapper.validation.schemas import Schema
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+Variables = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    text: str = field(repr=False)
+    schema: Schema | None = None
+    shard: Shard | None = None
+    packed: Packed | None = None
+    background: str = ""
+    """Text that orients the model, but whose change is no reason to pay for the answer again."""
+
+    @cached_property
+    def key(self) -> str:
+        """The text holds the schema, and its receipts depend on the attachments."""
+        return digest(self.text.replace(self.background, "", 1))
+
+    @cached_property
+    def tokens(self) -> int:
+        if self.shard is None or self.packed is None:
+            return estimate_tokens(self.text)
+        return self.shard.tokens + (len(self.text) - len(self.packed.text)) // 4
+
+    @property
+    def attachments(self) -> tuple[tuple[str, bytes], ...]:
+        return tuple((each.mime_type, each.data) for each in self.packed.attachments) if self.packed else ()
+
+    def followed_by(self, template: str, **variables: Any) -> "Prompt":
+        """This prompt again with a postscript, which leaves the part that a provider has cached unchanged."""
+        return replace(self, text=f"{self.text}\n{_fill(template, variables)}")
+
+
+def render(template: str, variables: Variables, *, schema: Schema | None = None, shard: Shard | None = None) -> Prompt:
+    """The shard's files are masked already and go in verbatim; all the text around them is masked here."""
+    packed = pack(shard) if shard and shard.pieces else None
+    slot = f"<files {secrets.randbits(64)}>"
+    given = {"files": packed and slot, "delimiter": packed and packed.delimiter, "schema": schema and schema.definition}
+    frame, _ = mask(_fill(template, {**variables, **given}), "prompt")
+    text = frame.replace(slot, packed.text) if packed else frame
+    return Prompt(text, schema, shard, packed, background=variables.get("folder_map", ""))
+
+
+def _fill(template: str, variables: Variables) -> str:
+    return _environment().get_template(f"{template}.j2").render(variables)
+
+
+@cache
+def _environment() -> "Environment":
+    import jinja2
+
+    folder = resources.files("gemini_wrapper.prompts")
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(lambda name: folder.joinpath(name).read_text(encoding="utf-8")),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["json"] = compact
+    return environment

@@ -1,0 +1,79 @@
+"""Which backend and model a job's calls go to, and where they go when that one gives out."""
+
+import asyncio
+import difflib
+from dataclasses import dataclass
+
+from gemini_wrapper.backends.base import Backend
+from gemini_wrapper.backends.registry import AUTOMATIC, all_backends
+from gemini_wrapper.engine.pacing import Pacer
+from gemini_wrapper.errors import InputError, NoBackendError
+from gemini_wrapper.results import Json, Tier, without_empty
+from gemini_wrapper.settings import Settings
+
+
+@dataclass(frozen=True)
+class Target:
+    backend: Backend
+    pacer: Pacer
+    model: str
+    only_if_ineligible: bool = False
+    """The API stands in for a CLI that the account may not use. It is no way round a spent quota."""
+
+    def __str__(self) -> str:
+        return f"{self.model} on {self.backend.name}"
+
+
+class Router:
+    """A process's backends, each with the pacer that all jobs share."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._backends = all_backends(settings)
+        self._pacers = {
+            name: Pacer(concurrency=settings.concurrency, tokens_per_minute=settings.tokens_per_minute)
+            for name in self._backends
+        }
+
+    def route(self, backend: str | None, model: str, tier: Tier, *, must_be_usable: bool = True) -> list[Target]:
+        """The targets to use in turn. `tier` is what the model `auto` means for this task."""
+        chosen = backend or self._settings.backend
+        wanted = [self._backend(name) for name in (AUTOMATIC if chosen == "auto" else [chosen])]
+        usable = [each for each in wanted if not each.missing()]
+        if not usable and must_be_usable:
+            raise NoBackendError(f"No model can be reached: {'; '.join(str(each.missing()) for each in wanted)}.")
+        first, *stand_ins = usable or wanted[:1]
+        fallbacks = [each for each in map(self._backend, self._settings.fallback) if not each.missing()]
+        targets = self._targets(first, model, tier)
+        for each in stand_ins:
+            targets += self._targets(each, model, tier, only_if_ineligible=each not in fallbacks)
+        for each in fallbacks:
+            if each is not first and each not in stand_ins:
+                targets += self._targets(each, model if model in ("flash", "pro") else "auto", tier)
+        return targets
+
+    def describe(self) -> list[Json]:
+        return [
+            without_empty({"name": name, "ready": not each.missing(), "problem": each.missing(), **each.details()})
+            for name, each in self._backends.items()
+        ]
+
+    async def close(self) -> None:
+        await asyncio.gather(*(backend.close() for backend in self._backends.values()))
+
+    def _backend(self, name: str) -> Backend:
+        if name not in self._backends:
+            known = ["auto", *self._backends]
+            closest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+            raise InputError(f"There is no backend {name}. The closest is {closest}, of: {', '.join(known)}.")
+        return self._backends[name]
+
+    def _targets(self, backend: Backend, model: str, tier: Tier, *, only_if_ineligible: bool = False) -> list[Target]:
+        match tier if model == "auto" else model:
+            case "pro":
+                models = [backend.model_for("pro"), backend.model_for("flash")]
+            case "flash":
+                models = [backend.model_for("flash")]
+            case _:
+                models = [model]
+        return [Target(backend, self._pacers[backend.name], each, only_if_ineligible) for each in dict.fromkeys(models)]

@@ -1,0 +1,89 @@
+"""Reading the JSON object out of a reply that may have words around it, be cut short, or go wrong midway."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from gemini_wrapper.results import Json, compact
+
+_SPACE = re.compile(r"[\s,]*")
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not JSON")
+
+
+# Models put raw line breaks and tabs inside strings.
+_DECODER = json.JSONDecoder(strict=False, parse_constant=_refuse)
+
+
+@dataclass
+class Salvaged:
+    members: Json = field(default_factory=dict)
+    """Each member that is whole, and the whole items of a list that is not."""
+    closed: bool = False
+    error: str | None = None
+    """What was wrong, if the text went on but was not JSON."""
+
+
+def salvage(reply: str, names: Iterable[str]) -> Salvaged:
+    """The longest object in `reply` that has one of `names` among its members."""
+    wanted = set(names)
+    best, longest, position = Salvaged(), 0, 0
+    for opening in re.finditer(r'\{\s*"', reply):
+        if opening.start() >= position:
+            reader = _Reader(reply, opening.start() + 1)
+            found = reader.read()
+            if wanted & found.members.keys():
+                position = reader.position
+                if position - opening.start() > longest:
+                    best, longest = found, position - opening.start()
+    # An escape such as \ud800 is valid JSON but not valid text.
+    best.members = json.loads(compact(best.members).encode(errors="replace"))
+    return best
+
+
+class _Reader:
+    def __init__(self, text: str, position: int) -> None:
+        self._text, self.position = text, position
+
+    def read(self) -> Salvaged:
+        found = Salvaged()
+        try:
+            while not self._take("}"):
+                name = self._value()
+                if not (isinstance(name, str) and self._take(":")):
+                    raise json.JSONDecodeError("Expecting a name and ':'", self._text, self.position)
+                if self._take("["):
+                    items = found.members[name] = []
+                    while not self._take("]"):
+                        items.append(self._value())
+                else:
+                    found.members[name] = self._value()
+        except json.JSONDecodeError as error:
+            if "}" in self._text[error.pos :] and "Unterminated" not in error.msg:
+                found.error = f"{error.msg} at: {self._text[max(0, error.pos - 60) : error.pos + 20]}"
+        except (ValueError, RecursionError) as error:
+            found.error = str(error)
+        else:
+            found.closed = True
+        return found
+
+    def _take(self, mark: str) -> bool:
+        self._skip()
+        taken = self._text.startswith(mark, self.position)
+        self.position += taken
+        return taken
+
+    def _value(self) -> Any:
+        self._skip()
+        value, end = _DECODER.raw_decode(self._text, self.position)
+        if end == len(self._text) and isinstance(value, int | float):  # More digits may have been coming.
+            raise json.JSONDecodeError("Unterminated number", self._text, end)
+        self.position = end
+        return value
+
+    def _skip(self) -> None:
+        self.position = _SPACE.match(self._text, self.position).end()  # type: ignore[union-attr]

@@ -1,0 +1,97 @@
+"""Typed, non-blocking access to a store."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+from gemini_wrapper.errors import InputError, StorageError
+from gemini_wrapper.hashing import digest
+from gemini_wrapper.results import Failure, Model
+from gemini_wrapper.sessions.answer_cache import AnswerCache
+from gemini_wrapper.sessions.files import FileStore
+from gemini_wrapper.sessions.records import SESSION_ID, DamagedError, Session, decode, encode
+from gemini_wrapper.sessions.store import Lease, Store
+from gemini_wrapper.settings import cache_folder, state_folder
+
+T = TypeVar("T")
+M = TypeVar("M", bound=Model)
+
+INTERRUPTED = Failure(code="interrupted", message="The job was interrupted. Its finished calls are kept.")
+
+
+def open_store(project: Path | None) -> Store:
+    return FileStore(state_folder() / "sessions" / digest(str(project))[:16], AnswerCache(cache_folder() / "answers"))
+
+
+class Sessions:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        # One thread: writes land in the order they were made, even when their caller is cancelled.
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="sessions")
+
+    async def run(self, action: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.shield(asyncio.wrap_future(self._thread.submit(action, *arguments)))
+
+    async def get(self, session_id: str) -> Session:
+        session = await self.run(self._session, session_id)
+        if session is None:
+            raise InputError(
+                f"There is no session {session_id} in this project. A session belongs to the folder that it was "
+                "started from, and gemini_status lists the recent ones."
+            )
+        return session
+
+    async def recent(self, most: int, *, backend: str | None = None) -> list[Session]:
+        def newest() -> list[Session]:
+            found: list[Session] = []
+            for session_id in sorted(filter(SESSION_ID.fullmatch, self.store.ids()), reverse=True):
+                with contextlib.suppress(StorageError):  # One damaged session must not hide the others.
+                    session = self._session(session_id)
+                    if session and backend in (None, session.usage and session.usage.backend):
+                        found.append(session)
+                if len(found) == most:
+                    break
+            return sorted(found, key=lambda session: session.updated, reverse=True)
+
+        return await self.run(newest)
+
+    async def read(self, session_id: str, part: str, shape: type[M]) -> M | None:
+        return await self.run(self._read, session_id, part, shape)
+
+    async def write(self, lease: Lease, part: str, value: Any) -> None:
+        await self.run(lambda: lease.write(part, encode(value)))
+
+    async def entry(self, session_id: str, part: str) -> Any:
+        """A part that can be made again, and so counts as absent when it is damaged."""
+        stored = await self.run(self.store.read, session_id, part)
+        with contextlib.suppress(DamagedError):
+            return stored and decode(stored, f"Session {session_id}")
+        return None
+
+    async def cached(self, key: str) -> Any:
+        stored = await self.run(self.store.cached, key)
+        with contextlib.suppress(StorageError):
+            return stored and decode(stored, "The cache")
+        return None
+
+    async def cache(self, lease: Lease, key: str, value: Any) -> None:
+        await self.run(lambda: lease.cache(key, encode(value)))
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    def _session(self, session_id: str) -> Session | None:
+        session = self._read(session_id, "session", Session)
+        if session and session.status == "running" and not self.store.is_owned(session_id):
+            # The owner may have finished between the two looks.
+            session = self._read(session_id, "session", Session)
+            if session and session.status == "running":
+                return session.model_copy(update={"status": "partial", "error": INTERRUPTED})
+        return session
+
+    def _read(self, session_id: str, part: str, shape: type[M]) -> M | None:
+        stored = self.store.read(session_id, part)
+        return None if stored is None else shape.model_validate(decode(stored, f"Session {session_id}"))

@@ -1,0 +1,39 @@
+"""What a place to keep sessions must do. It sees only names and bytes."""
+
+from typing import Protocol
+
+
+class Lease(Protocol):
+    """The sole right to write one session. It ends with its process."""
+
+    def write(self, part: str, data: bytes) -> None: ...
+
+    def cache(self, key: str, data: bytes) -> None:
+        """Add to the answer cache, remembering that this session did."""
+
+    def renew(self) -> bool:
+        """Called several times a second. False means that someone asked for the job to stop."""
+
+    def release(self) -> None: ...
+
+
+class Store(Protocol):
+    """One project's sessions, each a set of named parts, and the user's answer cache.
+
+    Methods block, and raise `StorageError`.
+    """
+
+    def ids(self) -> list[str]: ...
+
+    def read(self, session_id: str, part: str) -> bytes | None: ...
+
+    def acquire(self, session_id: str) -> Lease | None:
+        """None while another lease is held."""
+
+    def is_owned(self, session_id: str) -> bool: ...
+
+    def request_stop(self, session_id: str) -> None: ...
+
+    def delete(self, session_id: str, *, with_cached: bool) -> None: ...
+
+    def cached(self, key: str) -> bytes | None: ...
