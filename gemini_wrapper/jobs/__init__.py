@@ -1,0 +1,1 @@
+"""Starting, awaiting, resuming and cancelling jobs: all that a front end may call."""

@@ -1,0 +1,65 @@
+"""From a session to the reply about it."""
+
+from gemini_wrapper.context.corpus import sizes_by_folder
+from gemini_wrapper.engine.job import Job
+from gemini_wrapper.errors import WrapperError
+from gemini_wrapper.results import Failure, Json, Reply, Usage, clip, without_empty
+from gemini_wrapper.sessions.records import Session
+
+
+def frame(session: Session) -> Reply:
+    """All of the reply but the result."""
+    resume = f'gemini_continue(session_id="{session.id}")'
+    advice = {
+        "running": f"{resume} waits for it.",
+        "partial": f"{resume} does what is left.",
+        "cancelled": f"{resume} resumes it.",
+        "invalid": f"{resume} asks again for what was wrong.",
+        "failed": f"Once that is remedied, {resume}.",
+    }
+    return Reply(
+        status=session.status,
+        session_id=session.id,
+        validation=session.validation,
+        input=session.input,
+        usage=session.usage,
+        progress=None if session.status == "complete" else session.progress,
+        report=session.report,
+        next=advice.get(session.status),
+        error=session.error,
+    )
+
+
+def refusal(error: WrapperError) -> Reply:
+    return Reply(status="failed", error=Failure.of(error))
+
+
+def planned(job: Job) -> Reply:
+    assert job.plan
+    ledger, target = job.ledger, job.caller.target
+    documents = ledger.corpus.documents if ledger.corpus and ledger.shards_total else ()
+    result = {
+        "calls": job.plan.calls,
+        "input_tokens": job.plan.tokens,
+        "tokens_by_folder": sizes_by_folder(((each.path, each.tokens) for each in documents), most=25),
+    }
+    usage = Usage(backend=target.backend.name, models=[target.model], cached_calls=ledger.usage.cached_calls)
+    usage.seconds = ledger.usage_so_far().seconds
+    advice = "The same call without dry_run runs it."
+    if job.plan.calls and (missing := target.backend.missing()):
+        advice = f"It cannot run yet: {missing}."
+    return Reply(status="planned", result=result, input=ledger.input(job.roots.project), usage=usage, next=advice)
+
+
+def listed(session: Session) -> Json:
+    return without_empty(
+        {
+            "session_id": session.id,
+            "task": session.task,
+            "title": session.title,
+            "status": session.status,
+            "updated": f"{session.updated:%Y-%m-%dT%H:%M:%SZ}",
+            "backend": session.usage and session.usage.backend,
+            "summary": session.summary and clip(session.summary, 200),
+        }
+    )

@@ -1,0 +1,138 @@
+"""One run of a session in this process, from taking its lease to saving its result."""
+
+import asyncio
+import contextlib
+import logging
+from datetime import UTC, datetime
+from pathlib import Path
+
+from gemini_wrapper.errors import DeadlineError, InputError, StorageError, WrapperError
+from gemini_wrapper.jobs import replies
+from gemini_wrapper.jobs.host import Host
+from gemini_wrapper.reports.digest import digest
+from gemini_wrapper.reports.markdown import markdown
+from gemini_wrapper.results import Failure, Listing, Reply, Result, Status, clip, counted
+from gemini_wrapper.sessions.records import Order, Session, result_part
+from gemini_wrapper.sessions.sessions import INTERRUPTED
+from gemini_wrapper.sessions.store import Lease
+from gemini_wrapper.tasks.task import AnyTask
+
+HEARTBEAT_SECONDS = 0.25
+# Calls end at the deadline by themselves, which lets the task return what it has. This is for all else.
+GRACE_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+class Run:
+    def __init__(self, host: Host, task: AnyTask, session: Session, order: Order, lease: Lease) -> None:
+        self._host, self._task, self._order, self._lease = host, task, order, lease
+        self._args = task.arguments.model_validate(order.arguments)
+        self._roots = host.roots.allowing(map(Path, order.roots))
+        self._session = session.model_copy(
+            update={"status": "running", "error": None, "validation": None, "report": None}
+        )
+        self._job = host.job(self._args, self._roots, session_id=session.id, lease=lease)
+        self._is_new = session.usage is None
+        self._stop_as: Status = "partial"
+        self._working = asyncio.create_task(self._work())
+        self.reply = asyncio.create_task(self._see_through())
+
+    def snapshot(self) -> Session:
+        ledger = self._job.ledger
+        progress = ledger.progress(throttled=self._job.caller.share.throttled)
+        return self._session.model_copy(update={"progress": progress, "usage": ledger.usage_so_far()})
+
+    def stop(self, status: Status) -> None:
+        self._stop_as = status
+        self._working.cancel()
+
+    async def _work(self) -> Result:
+        """The turns that have not run to their end, and the last turn in any case."""
+        await self._host.sessions.write(self._lease, "order", self._order)
+        await self._save(self.snapshot())
+        messages = self._order.messages
+        async with asyncio.timeout(self._args.timeout_ms / 1000 + GRACE_SECONDS):
+            for turn in range(min(self._session.settled, len(messages)), len(messages) + 1):
+                result = await self._take_turn(turn)
+                self._session.turn, self._session.settled = turn, turn + (not self._job.ledger.stop)
+                if self._job.ledger.stop or turn == len(messages):
+                    break
+                self._job = self._host.job(self._args, self._roots, session_id=self._session.id, lease=self._lease)
+        return result
+
+    async def _take_turn(self, turn: int) -> Result:
+        sessions, ledger = self._host.sessions, self._job.ledger
+        if turn == 0:
+            result = await self._task.run(self._args, self._job)
+        else:
+            previous = await sessions.read(self._session.id, result_part(turn - 1), Result) or Result()
+            if unread := previous.items("unread"):
+                ledger.warn(f"An earlier turn left {counted(len(unread), 'file')} unread.")
+            result = await self._task.follow_up(self._args, previous, self._order.messages[turn - 1], self._job)
+        ledger.ran.update(result.checked)
+        for name, listing in ledger.appendix().items():
+            carried = result.items(name) if name == "rejected" else []
+            result.lists[name] = Listing(items=carried + listing.items, shown=0)
+        await sessions.write(self._lease, result_part(turn), result)
+        return result
+
+    async def _see_through(self) -> Reply:
+        try:
+            return await self._conclude(*await self._outcome())
+        except StorageError as error:
+            return Reply(status="partial", session_id=self._session.id, error=Failure.of(error))
+        finally:
+            await self._host.sessions.run(self._lease.release)
+
+    async def _outcome(self) -> tuple[Status, Failure | None, Result | None]:
+        await self._keep_beating()
+        if self._working.cancelled():
+            return self._stop_as, INTERRUPTED if self._stop_as == "partial" else None, None
+        result, error = None, self._working.exception()
+        if error is None:
+            result = self._working.result()
+        elif isinstance(error, TimeoutError):
+            self._job.ledger.fail(DeadlineError("The job reached its deadline (timeout_ms)."))
+        elif isinstance(error, InputError) and self._is_new and not self._job.ledger.usage.calls:
+            await self._host.sessions.run(lambda: self._host.sessions.store.delete(self._session.id, with_cached=False))
+            await self._host.sessions.run(self._host.shelf.remove, self._session.id)
+            raise error
+        elif isinstance(error, WrapperError):
+            self._job.ledger.fail(error)
+        else:
+            log.error("Session %s crashed", self._session.id, exc_info=error)
+            return "failed", Failure(code="internal", message=clip(f"A bug in gemini-wrapper: {error!r}", 600)), None
+        cause = self._job.ledger.stop or (error if isinstance(error, WrapperError) else None)
+        return self._job.ledger.status(), Failure.of(cause) if cause else None, result
+
+    async def _keep_beating(self) -> None:
+        """Until the work ends, show its progress to other processes and hear their requests to stop."""
+        saved = None
+        while not (await asyncio.wait([self._working], timeout=HEARTBEAT_SECONDS))[0]:
+            with contextlib.suppress(StorageError):  # If it lasts, the work's own next write reports it.
+                if not await self._host.sessions.run(self._lease.renew):
+                    self.stop("cancelled")
+                if (session := self.snapshot()).progress != saved:
+                    await self._save(session)
+                    saved = session.progress
+
+    async def _conclude(self, status: Status, error: Failure | None, result: Result | None) -> Reply:
+        ledger, session = self._job.ledger, self.snapshot()
+        session.status, session.error = status, error
+        session.validation, session.input = ledger.validation(status), ledger.input(self._roots.project)
+        if session.progress:
+            session.progress = session.progress.model_copy(update={"eta_seconds": None, "waiting_on": None})
+        if result is not None:
+            text = await asyncio.to_thread(
+                markdown, f"{self._task.command} {session.title}", replies.frame(session), result
+            )
+            session.report = str(await self._host.sessions.run(self._host.shelf.put_report, session.id, text))
+            session.summary = clip(next((result.head[k] for k in ("answer", "summary") if result.head.get(k)), ""), 300)
+        await self._save(session)
+        return digest(replies.frame(session), result or Result())
+
+    async def _save(self, session: Session) -> None:
+        session.updated = datetime.now(UTC)
+        await self._host.sessions.write(self._lease, "session", session)
+        await self._host.sessions.run(self._host.shelf.put_record, session)

@@ -1,0 +1,79 @@
+"""The report: the whole result as Markdown, in which nothing that a model or a file said is markup."""
+
+import re
+from collections.abc import Iterator
+
+from gemini_wrapper.reports.plain import in_words, label, place, visible
+from gemini_wrapper.results import SEVERITIES, Json, Reply, Result, without_empty
+
+_CODE_SPAN = re.compile(r"(?<![`\\])(`[^`\n|]+`)(?!`)")
+_MARKUP = re.compile(r"[\\`*\[<|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[ \t]*[#>=+-]", re.MULTILINE)
+_PLACE_FIELDS = ("path", "cell", "page", "line", "also_at", "quote", "unquoted", "related")
+
+
+def markdown(title: str, frame: Reply, result: Result) -> str:
+    blocks = [f"# {_line(title)}", "\n".join(_facts(frame))]
+    for name, value in without_empty(result.head).items():
+        blocks += [f"## {label(name)}", _text(in_words(value))]
+    for name, listing in result.lists.items():
+        if listing.items:
+            blocks.append(f"## {label(name)} ({len(listing.items):,})")
+            is_cited = any("quote" in item or "unquoted" in item for item in listing.items)
+            blocks += _cited(listing.items) if is_cited else [_table(listing.items)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _facts(frame: Reply) -> Iterator[str]:
+    payload = frame.payload()
+    validation = payload.get("validation", {})
+    facts = {
+        "Status": frame.status,
+        "Error": frame.error and frame.error.message,
+        "Session": frame.session_id,
+        "Input": payload.get("input"),
+        "Checks": validation.get("checks"),
+        "Usage": payload.get("usage"),
+    }
+    for name, value in [*without_empty(facts).items(), *(("Warning", each) for each in validation.get("warnings", ()))]:
+        yield f"- **{name}:** {_line(in_words(value))}"
+
+
+def _cited(items: list[Json]) -> Iterator[str]:
+    yield "Each quote is the file's own text. That proves the place, not the claim."
+    for item in sorted(items, key=lambda item: SEVERITIES.index(item.get("severity", "info"))):
+        rest = {name: value for name, value in item.items() if name not in _PLACE_FIELDS}
+        yield f"### {_line(rest.pop('title', None) or rest.pop('claim', None) or place(item))}"
+        if tags := [rest.pop(name) for name in ("severity", "category", "status", "id") if name in rest]:
+            yield _line(" · ".join(tags))
+        if "description" in rest:
+            yield _text(rest.pop("description"))
+        for each in (item, *item.get("related", ())):
+            also = f" (also at {in_words(each['also_at'])})" if "also_at" in each else ""
+            if "path" in each:
+                yield f"**{_line(place(each))}**{also}{' (no quote)' if 'unquoted' in each else ''}"
+            if "quote" in each:
+                yield _fenced(each["quote"])
+        yield from (f"**{label(name)}:** {_text(in_words(value))}" for name, value in rest.items())
+
+
+def _table(items: list[Json]) -> str:
+    columns = list(dict.fromkeys(name for item in items for name in item))
+    rows = [[label(name) for name in columns], ["---"] * len(columns)]
+    rows += [[_line(in_words(item.get(name, ""))) for name in columns] for item in items]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _fenced(code: str) -> str:
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", code)), default=0))
+    return f"{fence}\n{visible(code)}\n{fence}"
+
+
+def _line(text: str) -> str:
+    return _text(" ".join(text.split()))
+
+
+def _text(text: str) -> str:
+    """Everything is escaped but inline code, which shows as text anyway."""
+    parts = _CODE_SPAN.split(visible(text))
+    parts[::2] = [_MARKUP.sub(lambda match: f"{match[0][:-1]}\\{match[0][-1]}", part) for part in parts[::2]]
+    return "".join(parts)

@@ -1,0 +1,36 @@
+"""Serving on standard input and output until the client leaves."""
+
+import asyncio
+import contextlib
+import os
+import signal
+from typing import NoReturn
+
+from mcp.server.stdio import stdio_server
+
+from gemini_wrapper.jobs.service import Jobs
+from gemini_wrapper.server.app import build_server
+
+# Claude Code follows SIGTERM with SIGKILL after half a second.
+SHUTDOWN_SECONDS = 0.4
+
+
+async def serve() -> NoReturn:
+    jobs, leaving = Jobs(), asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with contextlib.suppress(NotImplementedError):  # Windows
+            asyncio.get_running_loop().add_signal_handler(number, leaving.set)
+
+    async def talk() -> None:
+        server = build_server(jobs)
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
+
+    talking = asyncio.create_task(talk())
+    talking.add_done_callback(lambda _: leaving.set())
+    await leaving.wait()
+    await asyncio.wait([asyncio.create_task(jobs.close())], timeout=SHUTDOWN_SECONDS)
+    if talking.done():
+        talking.result()
+    # The SDK's thread that reads standard input cannot be stopped. Sessions and children cope as with a kill.
+    os._exit(0)

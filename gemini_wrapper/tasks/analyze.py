@@ -1,0 +1,79 @@
+"""Audit a codebase, or answer a question about it."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from gemini_wrapper.context.graph import import_graph
+from gemini_wrapper.context.selecting import Selection
+from gemini_wrapper.engine.job import Job
+from gemini_wrapper.results import Listing, Result, Tier
+from gemini_wrapper.tasks import findings
+from gemini_wrapper.tasks.follow_up import answer_question
+from gemini_wrapper.tasks.reading import Reader
+from gemini_wrapper.tasks.task import ANY_CASE, Depth, JobArguments, Paths, Pattern, Task
+
+Focus = Literal["architecture", "patterns", "dependencies", "security", "performance", "all"]
+
+
+class Args(JobArguments):
+    path: Paths
+    pattern: Pattern = ()
+    depth: Depth = Field("medium", description="Deeper means smaller shards and a closer reading.")
+    focus: Annotated[Focus, ANY_CASE] = Field("all", description="What to look for.")
+    question: str | None = Field(None, description="Answered from the files, with checked quotes.")
+    fresh: bool = Field(False, description="Do not reuse cached answers.")
+
+    @property
+    def is_structural(self) -> bool:
+        return self.focus in ("architecture", "dependencies")
+
+    def selection(self) -> Selection:
+        return Selection(self.path, self.pattern, manifests=self.is_structural)
+
+    def title(self) -> str:
+        return f"{', '.join(self.path)}: {self.question or f'{self.focus} audit'}"
+
+    def tier(self) -> Tier:
+        return "flash" if self.depth == "shallow" else "pro"
+
+    def typed_paths(self) -> tuple[str, ...]:
+        return self.path
+
+    def reads_cache(self) -> bool:
+        return not self.fresh
+
+
+async def run(args: Args, job: Job) -> Result:
+    corpus = await job.gather(args.selection())
+    graph = await asyncio.to_thread(import_graph, corpus.documents) if args.is_structural else None
+    reader = Reader(job, corpus, {"focus": args.focus, "depth": args.depth, "question": args.question}, graph)
+    audits_security = args.focus == "security" or (args.focus == "all" and not args.question)
+    secrets = list(findings.secret_findings(corpus)) if audits_security else []
+    reading = await (reader.understand if args.question or args.is_structural else reader.hunt)(secrets)
+    if args.question and reading.answer and not reading.evidence:
+        job.ledger.warn("No checked quote supports the answer.")
+    return Result(
+        head={"summary": reading.summary, "answer": reading.answer, "counts": findings.counts(reading.findings)},
+        lists={"evidence": Listing(items=reading.evidence), "findings": findings.listing(reading.findings)},
+        checked=("scope", "citations"),
+        memory={"notes": reading.notes, "key_files": reading.key_files, "question": args.question},
+    )
+
+
+async def follow_up(args: Args, previous: Result, message: str, job: Job) -> Result:
+    return await answer_question(job, await job.gather(args.selection()), previous, message)
+
+
+TASK = Task(
+    name="gemini_analyze",
+    command="analyze",
+    description="Audit code of any size, or answer a question about code, documents or PDFs, without reading them "
+    "yourself. Every quote is matched against the files and given its line; that proves the place, not the claim. "
+    "Pays from about 10 files.",
+    arguments=Args,
+    positional="path",
+    run=run,
+    follow_up=follow_up,
+)

@@ -1,0 +1,58 @@
+"""Answering a further question about files that a job has read."""
+
+import re
+
+from gemini_wrapper.context.corpus import Corpus
+from gemini_wrapper.engine.job import Job
+from gemini_wrapper.results import Json, Listing, Result, compact, counted
+from gemini_wrapper.tasks import findings
+from gemini_wrapper.tasks.reading import Reader, Reading
+
+
+async def answer_question(job: Job, corpus: Corpus, previous: Result, question: str) -> Result:
+    """From all the files if they went in one call; else from the notes and the files most likely to matter."""
+    known, notes = previous.items("findings"), previous.memory.get("notes", [])
+    conversation = previous.items("conversation")
+    if previous.head.get("answer") and previous.memory.get("question"):
+        conversation = [*conversation, {"question": previous.memory["question"], "answer": previous.head["answer"]}]
+    reader = Reader(
+        job, corpus, {"focus": "all", "depth": "medium", "question": question, "conversation": conversation}
+    )
+    paths = _cited_paths(corpus, previous, question)
+    if len(notes) <= 1:
+        paths += [document.path for document in corpus.documents]
+    reading = await reader.conclude(Reading(findings=known, notes=notes), paths)
+
+    old = {finding["id"] for finding in known}
+    ordered = sorted(reading.findings, key=lambda finding: finding["id"] in old)
+    head: Json = {**previous.head, "answer": reading.answer, "basis": None, "counts": findings.counts(ordered)}
+    advice = None
+    if reading.answer and len(reading.key_files) < len(corpus.documents):
+        used = f"{len(reading.key_files):,} of {counted(len(corpus.documents), 'file')}"
+        head["basis"] = f"The earlier notes and findings, and {used}."
+        rescan = compact({"path": corpus.selection.paths, "pattern": corpus.selection.patterns})
+        advice = (
+            f"To ask it of every file (about {corpus.tokens:,} input tokens): gemini_analyze {rescan} with question."
+        )
+    lists = {name: each.model_copy(update={"shown": 0}) for name, each in previous.lists.items()} | {
+        "evidence": Listing(items=reading.evidence),
+        "findings": findings.listing(ordered, shown=len(ordered) - len(old)),
+        "conversation": Listing(items=conversation, shown=0),
+    }
+    memory = {**previous.memory, "question": question}
+    return Result(head=head, lists=lists, checked=("scope", "citations"), advice=advice, memory=memory)
+
+
+def _cited_paths(corpus: Corpus, previous: Result, question: str) -> list[str]:
+    """Files that the question names, directly or by a finding's id; then those that earlier turns relied on."""
+    words = {word.strip("./") for word in re.findall(r"[\w./-]+", question)}
+    named = [
+        document.path
+        for document in corpus.documents
+        if any(f"/{document.path}".endswith(f"/{word}") for word in words if "." in word or "/" in word)
+    ]
+    cited = sorted(
+        previous.items("evidence") + previous.items("findings"), key=lambda item: item.get("id") not in words
+    )
+    places = [place["path"] for item in cited for place in (item, *item.get("related", ()))]
+    return [*named, *places, *previous.memory.get("key_files", ())]

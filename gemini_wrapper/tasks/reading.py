@@ -1,0 +1,178 @@
+"""Having a model read a corpus: hunting through it shard by shard, or understanding it as a whole."""
+
+import asyncio
+import itertools
+import posixpath
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from gemini_wrapper.context.corpus import Corpus
+from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.graph import ImportGraph
+from gemini_wrapper.context.layout import main_folders
+from gemini_wrapper.context.selecting import MANIFEST
+from gemini_wrapper.context.shards import Piece, Shard, plan_shards
+from gemini_wrapper.engine.job import Job
+from gemini_wrapper.errors import TooLargeError
+from gemini_wrapper.results import Json, clip, counted
+from gemini_wrapper.tasks import findings
+from gemini_wrapper.tasks.findings import Citing
+
+HUNTING_TOKENS = {"shallow": 180_000, "medium": 100_000, "deep": 50_000}
+UNDERSTANDING_TOKENS = 400_000
+MAPPED_FOLDERS = 60
+LISTED_FINDINGS = 150
+NOTES_CHARACTERS = 120_000
+
+
+@dataclass(frozen=True)
+class Reading:
+    summary: str = ""
+    answer: str = ""
+    findings: list[Json] = field(default_factory=list)
+    evidence: list[Json] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """One for each shard read."""
+    key_files: list[str] = field(default_factory=list)
+
+
+class Reader:
+    def __init__(self, job: Job, corpus: Corpus, brief: Json, graph: ImportGraph | None = None) -> None:
+        """`brief` holds what the prompts are about: focus, depth and question."""
+        self._job, self._corpus, self._graph = job, corpus, graph
+        self._folders = main_folders((document.path for document in corpus.documents), most=MAPPED_FOLDERS)
+        self._variables = {"question": None, "conversation": [], **brief, "folder_map": " ".join(self._folders)}
+
+    async def hunt(self, known: Iterable[Json] = ()) -> Reading:
+        """Flaws are found best in small shards. `known` findings join those of the model."""
+        parts = await self._in_shards("audit")
+        known = list(known)
+        found = findings.merge([*known, *(each for part in parts for each in part.findings)])
+        notes = [note for part in parts for note in part.notes]
+        # One shard's own summary will do, unless it may rest on a rejected finding.
+        if len(parts) == self._job.ledger.shards_total == 1 and not self._job.ledger.rejected:
+            extra = f" The secret scanner adds {counted(len(known), 'finding')}." if known else ""
+            return Reading(parts[0].summary + extra, findings=found, notes=notes)
+        return Reading(await summarise(self._job, self._variables, notes, found), findings=found, notes=notes)
+
+    async def understand(self, known: Iterable[Json] = ()) -> Reading:
+        """A question needs things seen together: in one call if they fit, else the files that shards nominate."""
+        whole = Shard.of(self._corpus.documents)
+        if whole.tokens <= self._job.budget(UNDERSTANDING_TOKENS):
+            parts = await self._job.over(
+                [whole], lambda shard: self._read("answer" if shard is whole else "survey", shard)
+            )
+        else:
+            parts = await self._in_shards("survey")
+        gathered = Reading(
+            findings=findings.merge([*known, *(each for part in parts for each in part.findings)]),
+            notes=[note for part in parts for note in part.notes],
+            key_files=[
+                path for rank in itertools.zip_longest(*(part.key_files for part in parts)) for path in rank if path
+            ],
+        )
+        if self._job.ledger.shards_total == 1:
+            return replace(parts[0], findings=gathered.findings) if parts else gathered
+        if not parts and not self._job.plan:
+            return gathered
+        manifests = [each.path for each in self._corpus.documents if self._graph and MANIFEST.search(each.path)]
+        return await self.conclude(gathered, manifests[:30] + gathered.key_files)
+
+    async def conclude(self, earlier: Reading, paths: Sequence[str]) -> Reading:
+        """One call over the notes and as many of `paths` as fit, the most wanted first."""
+        last = await self._job.attempt(self._read_together(earlier, paths))
+        if last is None:
+            return earlier
+        return replace(last, findings=findings.merge(earlier.findings + last.findings), notes=earlier.notes)
+
+    async def _read_together(self, earlier: Reading, paths: Sequence[str]) -> Reading:
+        by_path = {document.path: document for document in self._corpus.documents}
+        wanted = [by_path[path] for path in dict.fromkeys(paths) if path in by_path]
+        room = self._job.room(UNDERSTANDING_TOKENS)
+        while True:
+            shard = await asyncio.to_thread(_fitting, wanted, room)
+            try:
+                reading = await self._read("answer", shard, earlier)
+            except TooLargeError:
+                if not shard.pieces:
+                    raise
+                room = min(shard.tokens // 2, self._job.room(room))
+                continue
+            self._job.ledger.note_sent(shard)
+            return replace(reading, key_files=list(shard.documents))
+
+    async def _in_shards(self, step: str) -> list[Reading]:
+        tokens = self._job.budget(HUNTING_TOKENS[self._variables["depth"]])
+        shards = await self._job.shards(self._corpus.documents, tokens=tokens)
+        return await self._job.over(shards, partial(self._read, step))
+
+    async def _read(self, step: str, shard: Shard, earlier: Reading | None = None) -> Reading:
+        is_part = len(shard.documents) < len(self._corpus.documents) or not all(p.is_whole for p in shard.pieces)
+        variables = {
+            **self._variables,
+            "is_part": is_part,
+            "imports": self._imports(shard, overall=step == "answer"),
+            "earlier": earlier and _digest(earlier.notes, earlier.findings),
+        }
+        citing = Citing(shard)
+        answer = await self._job.ask(step, variables, answer=step, shard=shard, check=citing.check)
+        meant = [citing.locator.path_meant(path) for path in answer.get("key_files", ())]
+        found = citing.findings(answer)
+        return Reading(
+            summary=answer["summary"],
+            answer=answer.get("answer", ""),
+            findings=found,
+            evidence=[citing.located(item, "claim") for item in answer.get("evidence", ())],
+            notes=[f"{_span(shard)}: {answer['summary']}"] if shard.pieces else [],
+            key_files=[path for path in meant if path in shard.documents] + [each["path"] for each in found],
+        )
+
+    def _imports(self, shard: Shard, *, overall: bool) -> Json | None:
+        if self._graph is None:
+            return None
+        graph = self._graph
+        paths = graph.external if overall else shard.documents
+        outside = Counter(module for path in paths for module in graph.external[path])
+        return {
+            "files": {path: graph.edges[path] for path in shard.documents if graph.edges[path]},
+            "folders": graph.between_folders(self._folders).most_common(150) if overall else [],
+            "outside": sorted(module for module, _ in outside.most_common(300)),
+        }
+
+
+async def summarise(job: Job, variables: Json, notes: list[str], found: list[Json]) -> str:
+    """One summary of several shards. The model cites findings by id and never retypes them."""
+    if not notes and not job.plan:
+        return ""
+    check = partial(findings.unknown_ids, findings=found)
+    text = await job.attempt(job.write("summary", {**variables, "earlier": _digest(notes, found)}, check=check))
+    return (text or "").strip()
+
+
+def _digest(notes: list[str], found: list[Json]) -> Json:
+    share = NOTES_CHARACTERS // max(1, len(notes))
+    return {
+        "notes": [clip(note, share) for note in notes],
+        "findings": found[:LISTED_FINDINGS],
+        "counts": findings.counts(found),
+    }
+
+
+def _span(shard: Shard) -> str:
+    first, last = shard.pieces[0].document.path, shard.pieces[-1].document.path
+    return first if first == last else f"{first} to {last}"
+
+
+def _fitting(documents: Sequence[Document], room: int) -> Shard:
+    """The documents that fit, passing over those that do not. Of one that can never fit, its start."""
+    pieces: list[Piece] = []
+    for document in documents:
+        piece = Shard.of([document]).pieces[0]
+        if piece.tokens > room >= 1_000 and not pieces:
+            piece = plan_shards([document], tokens=room // 2)[0].pieces[0]
+        if piece.tokens <= room:
+            pieces.append(piece)
+            room -= piece.tokens
+    return Shard(tuple(sorted(pieces, key=lambda piece: posixpath.split(piece.document.path))))

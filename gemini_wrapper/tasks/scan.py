@@ -1,0 +1,133 @@
+"""Map a tree: facts from the syntax tree, and a summary of each file from the model."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from pydantic import Field
+
+from gemini_wrapper.context.corpus import Corpus
+from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.layout import folders_above, main_folders
+from gemini_wrapper.context.selecting import Selection
+from gemini_wrapper.context.shards import Shard
+from gemini_wrapper.engine.job import Job
+from gemini_wrapper.results import Json, Listing, Result, Tier, counted, without_empty
+from gemini_wrapper.tasks.follow_up import answer_question
+from gemini_wrapper.tasks.reading import HUNTING_TOKENS, summarise
+from gemini_wrapper.tasks.task import JobArguments, Paths, Pattern, Task
+from gemini_wrapper.validation.citations import Locator
+from gemini_wrapper.validation.problems import Problem
+
+FILES_PER_SHARD = 200
+
+
+class Args(JobArguments):
+    path: Paths
+    pattern: Pattern = ()
+    max_files: int | None = Field(None, gt=0, description="Count the files after this many as skipped.")
+    include_content: bool = Field(True, description="Have the model summarise each file. Without, nothing is sent.")
+    recursive: bool = Field(True, description="Include subfolders.")
+
+    def selection(self) -> Selection:
+        return Selection(self.path, self.pattern, self.recursive, self.max_files)
+
+    def title(self) -> str:
+        return ", ".join(self.path)
+
+    def tier(self) -> Tier | None:
+        return "flash" if self.include_content else None
+
+    def typed_paths(self) -> tuple[str, ...]:
+        return self.path
+
+
+async def run(args: Args, job: Job) -> Result:
+    corpus = await job.gather(args.selection())
+    outlining = asyncio.to_thread(lambda: [] if job.plan else [_facts(document) for document in corpus.documents])
+    if args.include_content:
+        files, (summaries, notes) = await asyncio.gather(outlining, _describe(job, corpus))
+        summary = notes[0] if len(notes) == 1 else await summarise(job, {"focus": None}, notes, [])
+    else:
+        files, summaries, notes = await outlining, {}, []
+        summary = f"{counted(len(files), 'file')} with {counted(sum(each['lines'] for each in files), 'line')}."
+    return Result(
+        head={"summary": summary, "total_files": len(files), "structure": _structure(files)},
+        lists={
+            "files": Listing(
+                items=[without_empty(each | {"summary": summaries.get(each["path"])}) for each in files],
+                brief=("path", "lines", "summary"),
+            )
+        },
+        checked=("scope",),
+        memory={"notes": notes},
+    )
+
+
+async def follow_up(args: Args, previous: Result, message: str, job: Job) -> Result:
+    return await answer_question(job, await job.gather(args.selection()), previous, message)
+
+
+async def _describe(job: Job, corpus: Corpus) -> tuple[dict[str, str], list[str]]:
+    """Each file's summary, and a note on each shard. Files that the model passes over are asked for again."""
+    summaries = {each.path: "Empty." for each in corpus.documents if not (each.text.strip() or each.attachment)}
+    notes: list[str] = []
+
+    async def describe(shard: Shard) -> tuple[dict[str, str], str]:
+        locator, wanted = Locator(shard), [path for path in shard.documents if path not in summaries]
+
+        def check(answer: Json) -> Iterator[Problem]:
+            paths = [locator.path_meant(item["path"]) for item in answer["files"]]
+            for index, path in enumerate(paths):
+                if path not in shard.documents:
+                    yield Problem("scope", f"{path} was not sent.", ("files", index), repairable=False)
+            if wanted and not set(wanted) & set(paths):
+                yield Problem("completeness", f"files must have an entry for each file, such as {wanted[0]}.")
+
+        answer = await job.ask("scan", {"count": len(wanted)}, answer="scan", shard=shard, check=check)
+        return {locator.path_meant(item["path"]): item["summary"] for item in answer["files"]}, answer["summary"]
+
+    pending, most = list(corpus.documents), FILES_PER_SHARD
+    while pending:
+        shards = await job.shards(pending, tokens=job.budget(HUNTING_TOKENS["medium"]), files=most)
+        answers = await job.over(shards, describe)
+        for described, _ in answers:
+            summaries = described | summaries  # A split file keeps the summary of its start.
+        notes = notes or [note for _, note in answers]
+        unread = set(job.ledger.unread())
+        pending = [each for each in pending if each.path not in summaries and each.path not in unread and not job.plan]
+        most = max(1, most // 2)
+    return summaries, notes
+
+
+def _facts(document: Document) -> Json:
+    suffix = PurePosixPath(document.path).suffix.lstrip(".").lower()
+    return {
+        "path": document.path,
+        "type": "notebook" if suffix == "ipynb" else document.language or suffix or "text",
+        "lines": document.line_count - len(document.sections),
+        "summary": None,
+        "exports": list(document.outline.exports),
+        "imports": list(dict.fromkeys(each.module for each in document.outline.imports)),
+    }
+
+
+def _structure(files: list[Json]) -> Json:
+    """Files by folder, counting subfolders, and by type."""
+    sizes = Counter(folder for each in files for folder in folders_above(each["path"]))
+    folders = {folder: sizes[folder] for folder in main_folders((each["path"] for each in files), most=40)}
+    types = dict(Counter(each["type"] for each in files).most_common(12))
+    return without_empty({"folders": folders, "types": types, "lines": sum(each["lines"] for each in files)})
+
+
+TASK = Task(
+    name="gemini_file_scan",
+    command="scan",
+    description="Map a tree: each file's lines, exports and imports from its syntax tree, and a summary from the "
+    "model. With include_content false it is local, quick and free.",
+    arguments=Args,
+    positional="path",
+    run=run,
+    follow_up=follow_up,
+)

@@ -1,0 +1,100 @@
+"""What a task is: a model of its arguments, and plain functions over `Job`."""
+
+import contextlib
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import BeforeValidator, ConfigDict, Field, WithJsonSchema
+
+from gemini_wrapper.engine.job import Job
+from gemini_wrapper.results import Model, Result, Tier
+
+
+def parse_if_json(value: object) -> object:
+    """Some clients send a list or an object as its JSON text."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
+
+
+def _as_list(value: object) -> object:
+    parsed = parse_if_json(value)
+    if isinstance(value, str) and not (isinstance(parsed, list) and all(isinstance(each, str) for each in parsed)):
+        return [value]
+    return parsed
+
+
+ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+AS_LIST = BeforeValidator(_as_list)
+
+Text = Annotated[str, Field(pattern=r"\S"), WithJsonSchema({"type": "string"})]
+Texts = Annotated[tuple[Text, ...], AS_LIST]
+OneOrMore = Annotated[
+    Texts, WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]})
+]
+Depth = Annotated[Literal["shallow", "medium", "deep"], ANY_CASE]
+Paths = Annotated[OneOrMore, Field(min_length=1, description="Files or folders.")]
+Pattern = Annotated[OneOrMore, Field(description='Globs such as "*.{ts,tsx}". A leading ! excludes.')]
+WaitSeconds = Annotated[float | None, Field(ge=0, description="How long to wait before the reply says running.")]
+
+
+class Arguments(Model):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class JobArguments(Arguments):
+    """What every task takes."""
+
+    backend: Annotated[str | None, ANY_CASE] = Field(None, description="auto, or a backend that status lists.")
+    model: str = Field("auto", pattern=r"^\w[\w./:@\[\]-]*$", description="auto, flash, pro or a model id.")
+    cwd: str | None = Field(None, description="The folder that relative paths start from.")
+    timeout_ms: int = Field(3_600_000, gt=0, description="The job's deadline.")
+    wait_seconds: WaitSeconds = None
+    dry_run: bool = Field(False, description="Only count the calls and tokens.")
+
+    def title(self) -> str:
+        """Enough to recognise the session by."""
+        raise NotImplementedError
+
+    def tier(self) -> Tier | None:
+        """What the model `auto` means, or None if no model is needed."""
+        return "flash"
+
+    def typed_paths(self) -> tuple[str, ...]:
+        return ()
+
+    def reads_cache(self) -> bool:
+        return True
+
+
+A = TypeVar("A", bound=JobArguments)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    """Something that both front ends offer."""
+
+    name: str
+    command: str
+    description: str
+    arguments: type[Arguments]
+    positional: str | None = None
+    """The argument that needs no option name on the command line."""
+    read_only: bool = True
+    """Whether it leaves the project's files alone."""
+    destructive: bool = False
+    open_world: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task(Tool, Generic[A]):
+    arguments: type[A]
+    run: Callable[[A, Job], Awaitable[Result]]
+    follow_up: Callable[[A, Result, str, Job], Awaitable[Result]]
+    """Takes the previous turn's result and the caller's message."""
+
+
+AnyTask = Task[Any]

@@ -1,0 +1,1 @@
+"""JSON Schemas, one a model answer."""
