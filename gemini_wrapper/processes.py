@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Self
 
 STDERR_TAIL_BYTES = 4_000
+GRACE_SECONDS = 0.15
+_LEADER = "trap '' TERM; read _; kill -TERM 0; sleep 0.3; kill -KILL 0"
 
 # Desktop clients start us with a bare PATH. Relative entries are below the home folder.
 INSTALL_FOLDERS = (
@@ -85,7 +87,7 @@ class Child:
             leader = await asyncio.create_subprocess_exec(
                 "/bin/sh",
                 "-c",
-                "read _; kill -9 0",
+                _LEADER,
                 stdin=pipe,
                 stdout=nowhere,
                 stderr=nowhere,
@@ -117,18 +119,28 @@ class Child:
         return self._process.returncode
 
     async def stop(self) -> None:
+        """Asks first: a Gemini CLI that is killed outright can leave a lock that delays the user's next start."""
+        self.stdin.close()
+        try:
+            self._signal(force=False)
+            await self._wait(GRACE_SECONDS, self._process)
+        finally:
+            self._signal(force=True)
+        await self._wait(2, self._process, self._leader)
+        await asyncio.wait([self._draining], timeout=GRACE_SECONDS)
+
+    def _signal(self, *, force: bool) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             if self._leader and self._leader.returncode is None:
-                os.killpg(self._leader.pid, signal.SIGKILL)
+                os.killpg(self._leader.pid, signal.SIGKILL if force else signal.SIGTERM)
             else:
                 self._process.kill()
-        self.stdin.close()
-        # A descendant that left the group may hold the pipes open for ever.
+
+    async def _wait(self, seconds: float, *processes: asyncio.subprocess.Process | None) -> None:
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(2):
-                for process in filter(None, (self._leader, self._process)):
+            async with asyncio.timeout(seconds):
+                for process in filter(None, processes):
                     await process.wait()
-                await self._draining
 
     async def _drain(self, stderr: asyncio.StreamReader) -> None:
         while chunk := await stderr.read(65_536):

@@ -19,7 +19,8 @@ from gemini_wrapper.server.app import build_server
 TOOLS = Path(__file__).parent.parent / ".tools"
 DJANGO = TOOLS / "django-5.2.1"
 COMMAND = [sys.executable, "-m", "gemini_wrapper"]
-_PROGRAMS = {name: shutil.which(name) for name in ("node", "git", "sh", "sleep", "cat", "touch", "env")}
+_NEEDED = ("node", "git", "sh", "sleep", "cat", "touch", "env", "basename", "sed", "uname")
+_PROGRAMS = {name: shutil.which(name) for name in _NEEDED}
 
 
 def cli_path(name):
@@ -115,6 +116,10 @@ def write(folder, files):
         file = folder / path
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def copy_python_files(source, target):
+    write(target, {file.relative_to(source): file.read_bytes() for file in source.rglob("*.py")})
 
 
 def module(name, *, functions=20, flaws=(3,)):

@@ -51,6 +51,8 @@ class Agent:
 
         self._name, self._child = name, child
         self._turns: dict[str, Turn] = {}
+        # Gemini CLI takes a file lock for each new session and backs off: eight at once take 13 s, in turn 0.2 s.
+        self._opening = asyncio.Lock()
         self._connection = Connection(self._handle, child.stdin, child.stdout)
 
     @classmethod
@@ -70,7 +72,8 @@ class Agent:
         return agent
 
     async def open_session(self, cwd: Path, model: str) -> str:
-        session: str = (await self._set_up("session/new", {"cwd": str(cwd), "mcpServers": []}))["sessionId"]
+        async with self._opening:
+            session: str = (await self._set_up("session/new", {"cwd": str(cwd), "mcpServers": []}))["sessionId"]
         await self._set_up("session/set_model", {"sessionId": session, "modelId": model})
         return session
 

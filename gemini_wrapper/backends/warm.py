@@ -28,20 +28,14 @@ class _Shift:
 
 
 class WarmAgent:
-    def __init__(
-        self,
-        start: Callable[[], Coroutine[Any, Any, Agent]],
-        *,
-        idle_seconds: float = IDLE_SECONDS,
-        worn_after: int = WORN_AFTER_CHARACTERS,
-    ) -> None:
-        self._start, self._idle_seconds, self._worn_after = start, idle_seconds, worn_after
+    def __init__(self, start: Callable[[], Coroutine[Any, Any, Agent]]) -> None:
+        self._start = start
         self._current: _Shift | None = None
         self._idle: asyncio.TimerHandle | None = None
         self._stopping: set[asyncio.Task[None]] = set()
 
     def prepare(self) -> _Shift:
-        if self._current and (self._current.is_dead or self._current.wear >= self._worn_after):
+        if self._current and (self._current.is_dead or self._current.wear >= WORN_AFTER_CHARACTERS):
             self._retire()
         self._current = self._current or _Shift(asyncio.create_task(self._start()))
         self._restart_idle_timer()
@@ -55,7 +49,7 @@ class WarmAgent:
         try:
             yield await asyncio.shield(shift.starting)
         except SilenceError:
-            shift.wear = self._worn_after  # The process itself may be what hangs.
+            shift.wear = WORN_AFTER_CHARACTERS  # The process itself may be what hangs.
             raise
         finally:
             shift.calls -= 1
@@ -73,7 +67,7 @@ class WarmAgent:
     def _restart_idle_timer(self) -> None:
         if self._idle:
             self._idle.cancel()
-        self._idle = asyncio.get_running_loop().call_later(self._idle_seconds, self._retire_if_idle)
+        self._idle = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._retire_if_idle)
 
     def _retire_if_idle(self) -> None:
         if self._current and not self._current.calls:

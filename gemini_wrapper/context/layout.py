@@ -12,7 +12,7 @@ def folders_above(path: str) -> list[str]:
 def main_folders(paths: Iterable[str], *, most: int) -> list[str]:
     """At most `most` folders, opening those with the fewest subfolders first, level by level."""
     children: dict[str, set[str]] = {}
-    for folder in {posixpath.dirname(path) for path in paths}:
+    for folder in {posixpath.dirname(path) for path in paths} - {""}:
         for each in folders_above(f"{folder}/"):
             children.setdefault(posixpath.dirname(each), set()).add(each)
     chosen: list[str] = []

@@ -1,4 +1,4 @@
-# Rules added to the scanner's own. `secrets.py` drops the matches of those ending in `.random` that read as words.
+# Rules added to the scanner's own. `secrets.py` then judges each match by the last part of its rule's id.
 rules:
   - name: Secret assigned to a name
     id: gemini_wrapper.quoted.random
@@ -25,6 +25,15 @@ rules:
     min_entropy: 2.5
     confidence: medium
     examples: ['api_key: q8Zr2LmXv91TbKw4']
+
+  - name: Password assigned to a name
+    id: gemini_wrapper.password
+    pattern: |
+      (?xi)
+      (?:passw(?:or)?d|passphrase|pwd) ["'\]]{0,2} \s{0,12} (?::=|=>|[:=]) \s{0,16} ["'] ([^\s"']{6,128}) ["']
+    min_entropy: 2.0
+    confidence: medium
+    examples: ['password = "Summer2024!"']
 
   - name: Authorization header
     id: gemini_wrapper.header.random

@@ -24,8 +24,10 @@ _SECRET_FILE = re.compile(
       | \.(?:git|ssh|gnupg)/.*
     )$"""
 )
-_TEMPLATE = re.compile(r"^[$%<{]|\$\{|\{\{|%\(|%s|\{\w*\}|^\*+$")
-_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
+_TEMPLATE = re.compile(r"\$[{(]\w|\{\{|%\(\w+\)|\{[\w.]*\}|^(?:\$\w+|<.*>|%s|\*+)$")
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}|[A-Z]{3,}(?![a-z])")
+_UNPRONOUNCEABLE = re.compile(r"(?i)^[^aeiouy]+$|[^aeiouy]{5}|^[a-f]+$|q[^ul]|[jvz][^aeiouys]")
+_SWITCH = re.compile(r"[A-Za-z](?=[^A-Za-z_./:-])|[^A-Za-z_./:-](?=[A-Za-z])|[a-z](?=[A-Z])")
 _SHORTEST_REPEATED = 8
 
 
@@ -97,22 +99,27 @@ def _is_secret(finding: "Finding") -> bool:
     value = finding.secret
     if PLACEHOLDER.search(value):
         return False
-    if finding.rule_id.endswith(".random"):
-        return _looks_random(value) and not _TEMPLATE.search(value)
-    return not (finding.rule_id == "gemini_wrapper.url" and _TEMPLATE.search(value))
+    if not finding.rule_id.startswith("gemini_wrapper."):
+        return True
+    if _TEMPLATE.search(value):
+        return False
+    if finding.rule_id.endswith(".password"):
+        return bool(re.search(r"\d", value) and re.search("[A-Za-z]", value))
+    return _looks_random(value) or not finding.rule_id.endswith(".random")
 
 
 def _looks_random(value: str) -> bool:
-    """Names, paths and numbers are mostly words or digits. Keys switch between letters, cases and digits."""
-    letters = sum(map(str.isalpha, value))
-    if letters < 2 or "://" in value:
+    """Names and paths are mostly words. Keys keep switching between cases, digits and symbols."""
+    body = re.sub(r"[-_./:]", "", value)
+    if re.fullmatch(r"(?i)(?=.*[a-f])(?=.*\d)[0-9a-f]{16,}", body):
+        return True
+    if "://" in value or not value.isascii() or sum(map(str.isalpha, body)) * 6 < len(body):
         return False
-    switches = len(re.findall(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])|[a-z](?=[A-Z])", value))
-    words = [word for word in _WORD.findall(value) if re.search("(?i)[aeiouy]", word)]
-    in_words = sum(len(word) for word in words if not re.search("(?i)[^aeiouy]{5}|^[a-f]+$", word))
-    if in_words / letters < 0.6:
-        return switches >= 3 or (letters >= 20 and value.isalnum())
-    return switches >= 4 and any(map(str.isdigit, value)) and switches * 4 >= len(value)
+    in_words = sum(len(word) for word in _WORD.findall(value) if not _UNPRONOUNCEABLE.search(word))
+    switches = len(_SWITCH.findall(value))
+    if in_words >= 0.8 * len(body):
+        return switches >= max(4, 0.25 * len(body))
+    return switches >= 3 or (len(value) >= 20 and value.isalnum())
 
 
 def _merged(findings: list["Finding"]) -> list[tuple[int, int, "Finding"]]:

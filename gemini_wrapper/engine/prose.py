@@ -42,14 +42,14 @@ async def _whole_text(exchange: Exchange, prompt: Prompt, markers: Markers, *, i
         part = unwrap(completion.text, markers, may_open_with_fence=is_markdown)
         ended = part.ended or completion.finished is True
         if text and part.ended and not part.text.strip():
-            return text
+            return text.removesuffix("\n") + "\n"
         addition = continuation(lines, anchor, part.text) if lines else part.text
         if addition is None or not (ended or addition.strip()) or (not ended and is_loop(lines, addition)):
             patience.fruitless("The model did not carry its answer on from where it was cut.")
         elif not text and prompt.packed and not prompt.packed.is_acknowledged_by(completion.text):
             patience.unread(UnreadError(NO_RECEIPTS))
         elif ended:
-            return lines + addition
+            return (lines + addition).removesuffix("\n") + "\n" if lines or addition else ""
         else:
             if "\n" in addition or not text:
                 patience.progressed()

@@ -185,6 +185,8 @@ class Jobs:
             seconds = float("inf") if self._at_terminal else self._host.settings.wait_seconds
         deadline = time.monotonic() + seconds
         try:
+            if on_progress and isinstance(job, Run):
+                await on_progress(replies.frame(job.snapshot()))
             while True:
                 pause = max(0.0, min(POLL_SECONDS, deadline - time.monotonic()))
                 if isinstance(job, Run):

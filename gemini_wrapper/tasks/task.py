@@ -28,6 +28,9 @@ def _as_list(value: object) -> object:
 
 
 ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_ALIAS_IN_ANY_CASE = BeforeValidator(
+    lambda name: low if (low := str(name).lower()) in ("auto", "flash", "pro") else name
+)
 AS_LIST = BeforeValidator(_as_list)
 
 Text = Annotated[str, Field(pattern=r"\S"), WithJsonSchema({"type": "string"})]
@@ -49,7 +52,9 @@ class JobArguments(Arguments):
     """What every task takes."""
 
     backend: Annotated[str | None, ANY_CASE] = Field(None, description="auto, or a backend that status lists.")
-    model: str = Field("auto", pattern=r"^\w[\w./:@\[\]-]*$", description="auto, flash, pro or a model id.")
+    model: Annotated[str, _ALIAS_IN_ANY_CASE] = Field(
+        "auto", pattern=r"^\w[\w./:@\[\]-]*$", description="auto, flash, pro or a model id."
+    )
     cwd: str | None = Field(None, description="The folder that relative paths start from.")
     timeout_ms: int = Field(3_600_000, gt=0, description="The job's deadline.")
     wait_seconds: WaitSeconds = None

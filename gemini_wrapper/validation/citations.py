@@ -93,7 +93,7 @@ class Locator:
         piece, span = matches[0]
         lines = dict.fromkeys(_line_in_document(*match) for match in matches)
         positions = tuple(piece.document.position(line) for line in lines)
-        return Citation(piece.document.path, positions[:20], _excerpt(self._texts[piece], span))
+        return Citation(piece.document.path, positions, _excerpt(self._texts[piece], span))
 
     def _find(self, quote: str, pieces: list[Piece]) -> list[tuple[Piece, Span]]:
         for piece in pieces:

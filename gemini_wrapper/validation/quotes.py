@@ -29,7 +29,7 @@ class QuotableText:
         squeezed = [_squeeze(line) for line in self.lines]
         self._squeezed = "".join(squeezed)
         self._starts = [0, *itertools.accumulate(map(len, squeezed))]
-        self._edges: dict[int, frozenset[int]] = {}
+        self._edges: dict[int, list[int]] = {}
 
     def find(self, quote: str) -> list[Span]:
         """Each place that holds the quote literally or, failing that, its fragments between `...` in order."""
@@ -40,40 +40,43 @@ class QuotableText:
         fragments = [fragment for fragment in _ELISION.split(quote) if fragment.strip()]
         if not fragments or fragments == [quote]:
             return []
-        # Of the matches that end at one place, the shortest is the one meant.
-        by_end = {}
-        for span in itertools.islice(self._occurrences(fragments[0], 0), MOST_MATCHES):
-            reached: Span | None = span
-            for fragment in fragments[1:]:
-                reached = reached and next(self._occurrences(fragment, reached.end), None)
-            if reached and reached.last - span.first <= LONGEST_ELISION_LINES:
-                by_end[reached.end] = Span(span.first, reached.last, span.start, reached.end)
-        return list(by_end.values())
+        # A `...` stands for something, unless no such reading fits.
+        return self._elided(fragments, least_gap=1) or self._elided(fragments, least_gap=0)
 
     def column(self, span: Span) -> int:
         skipped = span.start - self._starts[span.first]
         return next(itertools.islice(re.finditer(r"\S", self.lines[span.first]), skipped, None)).start()
 
+    def _elided(self, fragments: list[str], *, least_gap: int) -> list[Span]:
+        """Of the matches that end at one place, the shortest is the one meant."""
+        by_end = {}
+        for span in itertools.islice(self._occurrences(fragments[0], 0), MOST_MATCHES):
+            reached: Span | None = span
+            for fragment in fragments[1:]:
+                reached = reached and next(self._occurrences(fragment, reached.end + least_gap), None)
+            if reached and reached.last - span.first <= LONGEST_ELISION_LINES:
+                by_end[reached.end] = Span(span.first, reached.last, span.start, reached.end)
+        return list(by_end.values())
+
     def _occurrences(self, quote: str, position: int) -> Iterator[Span]:
         tokens = _TOKEN.findall(quote)
         needle = "".join(tokens)
-        edges = [0, *itertools.accumulate(map(len, tokens))]
         while (start := self._squeezed.find(needle, position)) >= 0:
             end, position = start + len(needle), start + 1
-            if all(self._is_edge(start + edge) for edge in edges):
+            edges = itertools.pairwise(itertools.accumulate(map(len, tokens), initial=start))
+            if all(self._token_around(token[0]) == token for token in edges):
                 yield Span(self._line_at(start), self._line_at(end - 1), start, end)
 
     def _line_at(self, offset: int) -> int:
         return bisect.bisect_right(self._starts, offset) - 1
 
-    def _is_edge(self, offset: int) -> bool:
-        """Whether a token of the text begins or ends at `offset`."""
+    def _token_around(self, offset: int) -> tuple[int, int]:
         line = self._line_at(offset)
-        if offset == self._starts[line]:
-            return True
         if line not in self._edges:
-            self._edges[line] = frozenset(itertools.accumulate(map(len, _TOKEN.findall(self.lines[line]))))
-        return offset - self._starts[line] in self._edges[line]
+            lengths = map(len, _TOKEN.findall(self.lines[line]))
+            self._edges[line] = list(itertools.accumulate(lengths, initial=self._starts[line]))
+        index = bisect.bisect_right(self._edges[line], offset)
+        return self._edges[line][index - 1], self._edges[line][index]
 
 
 def _squeeze(text: str) -> str:

@@ -60,7 +60,8 @@ class Model:
         for name in prompt.schema["properties"].keys() & usual.keys():
             answer[name] = usual[name](prompt) if callable(usual[name]) else usual[name]
         for name, received in prompt.received.items():
-            answer[name] = answer[name][max(0, len(received) - sometimes()) :]
+            known = set(map(_label, received[: len(received) - sometimes()]))
+            answer[name] = [item for item in answer[name] if _label(item) not in known]
         return {name: answer[name] for name in prompt.schema["properties"] if name in answer}
 
     def _text(self, prompt, sometimes):
@@ -89,6 +90,12 @@ def finding(title, *locations, severity="high", **more):
         "severity": severity,
         **more,
     }
+
+
+def _label(item):
+    if not isinstance(item, dict) or "locations" not in item:
+        return json.dumps(item)[:90]
+    return item.get("title"), item["locations"][0]["path"].removeprefix("./")
 
 
 def _quote(lines, index, sometimes):

@@ -1,0 +1,20 @@
+import asyncio
+import sys
+
+from benchmarks import core
+from benchmarks.rig import rig
+
+BENCHMARKS = {each.__name__: each for each in core.ALL}
+
+
+async def main(names):
+    print("| Measure | Result |\n|---|---|")
+    for name in names or BENCHMARKS:
+        with rig() as fresh:
+            async for measure, result in BENCHMARKS[name](fresh):
+                print(f"| {measure} | {result} |", flush=True)
+
+
+if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
+    sys.exit(f"Unknown: {', '.join(unknown)}. The benchmarks are {', '.join(BENCHMARKS)}.")
+asyncio.run(main(sys.argv[1:]))

@@ -1,0 +1,38 @@
+"""A throwaway home, project and model API for one benchmark."""
+
+import contextlib
+import statistics
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.harness import bare_environment, cli_path
+from tests.standin.gemini import GeminiStandIn
+
+
+@dataclass
+class Rig:
+    api: GeminiStandIn
+    project: Path
+    env: dict
+
+    def on(self, backend, **more):
+        return self.env | {"GEMINI_WRAPPER_BACKEND": backend, **more}
+
+
+@contextlib.contextmanager
+def rig():
+    with tempfile.TemporaryDirectory() as name, GeminiStandIn() as api:
+        (project := Path(name) / "project").mkdir()
+        yield Rig(api, project, bare_environment(Path(name), api.url) | {"GEMINI_CMD": str(cli_path("gemini"))})
+
+
+async def timed(awaitable):
+    started = time.perf_counter()
+    value = await awaitable
+    return time.perf_counter() - started, value
+
+
+async def median_seconds(action, times):
+    return statistics.median([(await timed(action()))[0] for _ in range(times)])

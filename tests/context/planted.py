@@ -1,0 +1,34 @@
+"""Made-up secrets, assembled at run time so that no scanner mistakes this repository for a leak."""
+
+import base64
+import random
+import string
+
+_chance = random.Random(7)
+
+
+def noise(length, alphabet=string.ascii_letters + string.digits):
+    return "".join(_chance.choices(alphabet, k=length))
+
+
+TOKEN = "ghp" + "_" + noise(36)
+KEY_LINES = [noise(64) for _ in range(6)]
+PRIVATE_KEY = "\n".join(["-----BEGIN RSA " + "PRIVATE KEY-----", *KEY_LINES, "-----END RSA " + "PRIVATE KEY-----"])
+
+# Each is a line with a place for the secret, and the secret.
+LINES = [
+    ('client = connect("{}")', TOKEN),
+    ('api_key = "{}"', noise(32)),
+    ('API_KEY: str = "{}"', noise(32, "0123456789abcdef")),
+    ("'clientSecret' => '{}',", noise(24)),
+    ('os.environ["DB_PASSWORD"] = "{}"', "Xk9$mQ2!vL7#"),
+    ('SECRET_KEY = "{}"', "django-insecure-" + noise(50, string.ascii_lowercase + string.digits + "!@#^&*(-_=+)")),
+    ('password = "{}"', "Summer2024!"),
+    ("  password: {}", noise(20)),
+    ("export SERVICE_TOKEN={}", noise(40)),
+    ("aws_secret_access_key = {}", noise(40)),
+    ('headers = {{"Authorization": "Bearer {}"}}', noise(40)),
+    ('url = "postgres://app:{}@db.internal/main"', "plainword"),
+    ('url = "mssql+pyodbc://app:{}@db/main"', "otherword7"),
+    ('blob = "{}"', base64.b64encode(f"token: ghp_{noise(36)} end".encode()).decode()),
+]

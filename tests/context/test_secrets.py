@@ -1,0 +1,71 @@
+import pytest
+
+from gemini_wrapper.context.secrets import PLACEHOLDER, is_secret_file, mask
+from tests.context.planted import KEY_LINES, LINES, PRIVATE_KEY, TOKEN, noise
+from tests.harness import git, in_process, stored_text, write
+from tests.standin.server import Step
+
+
+@pytest.mark.parametrize(("line", "secret"), LINES, ids=[line for line, _ in LINES])
+def test_a_secret_is_masked_and_nothing_else(line, secret):
+    masked, (found,) = mask(f"é = 1\n{line.format(secret)}\n", "a.py")
+    assert masked == f"é = 1\n{line.format(found.placeholder)}\n"
+    assert mask(masked, "a.py") == (masked, ())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "token = get_token()",
+        "password = request.POST['password']",
+        'api_key = os.environ["OPENAI_API_KEY"]',
+        'SECRET_KEY = "change-me-in-production"',
+        'key = "settings.account.twoFactorEnabled"',
+        "cache_key = sha256_hexdigest",
+        "token: Base64UrlEncodedString;",
+        'key = "aes-256-gcm"',
+        'url = f"postgres://{user}:{password}@{host}/main"',
+        "DATABASE_URL=mysql://root:${MYSQL_PASSWORD}@db/app",
+        'primary_key = "2024-01-02T10:00:00Z"',
+    ],
+)
+def test_ordinary_code_survives(line):
+    assert mask(f"{line}\n", "a.py") == (f"{line}\n", ())
+
+
+def test_each_secret_has_its_own_placeholder_wherever_it_recurs_and_lines_are_kept():
+    value = noise(30)
+    text = f'KEY = """{PRIVATE_KEY}"""\ntoken = "{value}"\nuse("{value}", "{TOKEN}")\nlast = 1\n'
+    masked, secrets = mask(text, "a.py")
+
+    assert masked.count("\n") == text.count("\n") and masked.endswith("last = 1\n")
+    assert [secret.value for secret in secrets] == [PRIVATE_KEY, value, TOKEN]
+    assert PLACEHOLDER.findall(masked) == [secrets[index].placeholder for index in (0, 1, 1, 2)]
+
+
+def test_secret_files_are_known_by_name():
+    assert all(
+        map(is_secret_file, [".env", "a/.env.local", "prod.env", ".ENV", "tls/site.pem", ".npmrc", ".git/config"])
+    )
+    assert not any(map(is_secret_file, [".env.example", ".env.test.sample", "env.py", "id_rsa.pub", "credentials.py"]))
+
+
+async def test_planted_secrets_reach_neither_the_model_nor_the_disk(api, project, home, backend):
+    in_env, in_question = noise(30), "ghp" + "_" + noise(36)
+    source = "".join(f"{line.format(secret)}  # FLAW\n" for line, secret in LINES) + f'KEY = """{PRIVATE_KEY}"""\n'
+    write(project, {"app.py": source, ".env": f"ANYTHING={in_env}\n"})
+    git(project, "init", "-q")
+    git(project, "add", ".")
+    api.script(Step(status=500))
+    async with in_process() as tools:
+        audit = await tools.analyze(path=".", focus="security")
+        asked = await tools.analyze(path=".", question=f"Is {in_question} used?")
+        followed = await tools.resume(session_id=asked["session_id"], message=f"And {in_question}?")
+        found = (await tools.whole(audit))["findings"]
+
+    everything = f"{api.sent} {stored_text(home, project / '.claude')} {found} {followed}"
+    for secret in (in_env, in_question, *KEY_LINES, *(secret for _, secret in LINES)):
+        assert secret not in everything
+    from_scanner = [(each["path"], each.get("line")) for each in found if each.get("source") == "scanner"]
+    assert set(from_scanner) == {(".env", None), *(("app.py", line) for line in range(1, len(LINES) + 2))}
+    assert audit["input"]["redactions"] == len(LINES) + 1

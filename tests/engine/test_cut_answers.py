@@ -1,0 +1,143 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gemini_wrapper.backends.base import Completion
+from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.shards import Shard
+from gemini_wrapper.engine.exchange import Exchange
+from gemini_wrapper.engine.prompts import render
+from gemini_wrapper.engine.prose import ask_text
+from gemini_wrapper.engine.salvage import salvage
+from gemini_wrapper.engine.structured import ask_json
+from gemini_wrapper.errors import InvalidAnswerError
+from gemini_wrapper.tasks.findings import Citing, merge
+from gemini_wrapper.validation.schemas import load_schema
+from tests.harness import flaws_in, module, places, write
+from tests.standin.model import Model
+from tests.standin.prompt import Prompt
+from tests.standin.server import Step
+
+SOURCE = module("app", flaws=(1, 4, 9, 15))
+SHARD = Shard.of([Document("app.py", SOURCE)])
+SUMMARY = {"focus": None, "earlier": {"notes": [], "findings": []}}
+
+
+def exchange_with(model, cuts, *, tells_finish=False):
+    cuts = iter(cuts)
+
+    async def call(prompt):
+        whole = model.reply(Prompt(prompt.text)).encode()
+        reply = whole[: next(cuts, None)]
+        return Completion(reply.decode(errors="ignore"), "model", 0, 0, reply == whole if tells_finish else None)
+
+    async def save(_):
+        pass
+
+    return Exchange(call, None, save)
+
+
+async def findings_with(model, cuts):
+    variables = {"focus": "all", "depth": "medium", "is_part": False}
+    prompt, citing = render("audit", variables, schema=load_schema("audit"), shard=SHARD), Citing(SHARD)
+    answer = await ask_json(exchange_with(model, cuts), prompt, citing.check)
+    return [(each["title"], each["line"]) for each in merge(citing.findings(answer.value))]
+
+
+async def test_json_cut_three_times_at_any_byte_gives_the_same_findings():
+    uncut = await findings_with(Model(), [])
+    assert len(uncut) == 4
+    for cut in range(1, 2_200):
+        assert await findings_with(Model(seed=cut), [cut] * 3) == uncut, cut
+
+
+LINES = st.sampled_from(["", "", "}", "    pass", "x = 1", "Some prose, and more.", "é 語", "E", "# Heading", "- item"])
+
+
+@settings(max_examples=400)
+@given(
+    lines=st.lists(LINES | st.integers().map("value = {}".format), min_size=1, max_size=60),
+    cuts=st.lists(st.integers(1, 500), max_size=4),
+    seed=st.integers(0, 1_000),
+    tells_finish=st.booleans(),
+    is_markdown=st.booleans(),
+)
+async def test_text_cut_anywhere_equals_the_uncut_text(lines, cuts, seed, tells_finish, is_markdown):
+    text = "".join(f"{line}\n" for line in ["start", *lines, "the end"])
+    model = Model(seed=seed)
+    model.prose = lambda _: text
+    exchange = exchange_with(model, cuts, tells_finish=tells_finish)
+    answer = await ask_text(exchange, render("summary", SUMMARY), None, is_markdown=is_markdown)
+    assert answer.value == text
+
+
+async def test_markdown_keeps_its_own_fences():
+    model = Model()
+    model.prose = lambda _: "```sh\nmake\n```\n\nThen run it:\n\n```sh\n./app\n```\n"
+    for cut in range(1, 90):
+        model.seed = cut
+        answer = await ask_text(exchange_with(model, [cut]), render("summary", SUMMARY), None, is_markdown=True)
+        assert answer.value == model.prose(None), cut
+
+
+async def test_a_continuation_without_its_anchor_is_never_appended():
+    replies = iter(["one\ntwo\nthr", *["something else\n"] * 9])
+    model = Model()
+    model.reply = lambda _: next(replies)
+    with pytest.raises(InvalidAnswerError, match="did not carry its answer on"):
+        await ask_text(exchange_with(model, []), render("summary", SUMMARY), None, is_markdown=True)
+
+
+@pytest.mark.parametrize(
+    ("reply", "members", "closed"),
+    [
+        ('Sure {of it}: {"other": 1} then ```json\n{"a": [1, 2], "b": "}"}\n``` bye', {"a": [1, 2], "b": "}"}, True),
+        ('{"a": [{"x": 1}, {"x": 2},], "b": "two\nlines",}', {"a": [{"x": 1}, {"x": 2}], "b": "two\nlines"}, True),
+        ('{"a": [1, 22', {"a": [1]}, False),
+        ('{"a": [{"x": 1}, {"x": "a "quote" here"}], "b": 1}', {"a": [{"x": 1}]}, False),
+        ('{"a": [NaN]}', {"a": []}, False),
+        ('{"b": "\\ud800"}', {"b": "?"}, True),
+        ('{"a": [' + "[" * 100_000, {"a": []}, False),
+    ],
+    ids=["prose", "commas", "number", "quotes", "nan", "surrogate", "deep"],
+)
+def test_salvage_keeps_what_is_whole(reply, members, closed):
+    found = salvage(reply, ["a", "b"])
+    assert (found.members, found.closed) == (members, closed)
+
+
+async def test_cut_answers_are_finished_through_each_backend(tools, api, project, backend):
+    write(project, files := {"app.py": module("app", flaws=range(20))})
+    api.script(*(Step(cut=cut) for cut in (7, 900, 130, 1_500, 0.5, 0.97)))
+    reply = await tools.analyze(path=".")
+    found = (await tools.whole(reply))["findings"]
+
+    assert reply["status"] == "complete" and len(api.calls) == 7
+    assert places(found) == flaws_in(files) and len(found) == 20
+    assert not any(code in call.prompt.instructions for call in api.calls for code in call.prompt.receipts)
+
+
+async def test_what_arrived_before_a_stop_is_not_asked_for_again(tools, api, project):
+    write(project, files := {"app.py": module("app", flaws=range(20))})
+    api.script(Step(cut=0.5), Step(status=401))
+    stopped = await tools.analyze(path=".")
+    reply = await tools.resume(session_id=stopped["session_id"])
+
+    assert len(api.calls[2].prompt.received["findings"]) >= 8
+    assert places((await tools.whole(reply))["findings"]) == flaws_in(files)
+
+
+async def test_an_answer_that_lacks_a_member_is_corrected(tools, api, project):
+    write(project, {"app.py": SOURCE})
+    api.respond = lambda call: (
+        None
+        if call.prompt.is_correction
+        else Step(text=json.dumps({"receipts": call.prompt.receipts, "summary": "Ok"}))
+    )
+    reply = await tools.analyze(path=".")
+
+    assert "'findings' is a required property" in api.calls[1].prompt.instructions
+    assert api.calls[0].prompt.receipts[0] not in api.calls[1].prompt.instructions
+    assert len(reply["result"]["findings"]) == 4
