@@ -136,9 +136,7 @@ class Pacer:
         while self._history and self._history[0].started < now - MINUTE * MARGIN:
             self._history.popleft()
         while self._waiting and self._in_flight < int(self._width):
-            # The job that has had least goes next, so a small job does not queue behind a large one.
-            call = min(self._waiting, key=lambda each: (each.share.in_flight, each.share.served))
-            call.tokens = int(call.estimate * self._real_per_estimated)
+            call = self._next(now)
             if call.admitted.done():
                 pass
             elif call.estimate > (self.largest_call or call.estimate):
@@ -151,6 +149,12 @@ class Pacer:
             else:
                 self._start(call, now)
             self._waiting.remove(call)
+
+    def _next(self, now: float) -> Call:
+        """The job that has had least goes first, so a small one never waits long; of its calls, one that fits."""
+        for call in self._waiting:
+            call.tokens = int(call.estimate * self._real_per_estimated)
+        return min(self._waiting, key=lambda c: (c.share.in_flight, c.share.served, max(now, self._ready_at(c))))
 
     def _ready_at(self, call: Call) -> float:
         blockers = [(meter.blocker(self._history, call), meter.period) for meter in (self._tokens, self._calls)]

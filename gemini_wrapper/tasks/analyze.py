@@ -72,6 +72,8 @@ TASK = Task(
     description="Audit code of any size, or answer a question about code, documents or PDFs, without reading them "
     "yourself. Every quote is matched against the files and given its line; that proves the place, not the claim. "
     "Pays from about 10 files.",
+    returns="`summary`, `answer`, `counts`, `evidence[claim, path, line, quote]` and `findings[id, category, severity, "
+    "title, description, recommendation, path, line, quote, related]`. See [Validation](validation.md).",
     arguments=Args,
     positional="path",
     run=run,

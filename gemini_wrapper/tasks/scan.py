@@ -126,6 +126,8 @@ TASK = Task(
     command="scan",
     description="Map a tree: each file's lines, exports and imports from its syntax tree, and a summary from the "
     "model. With include_content false it is local, quick and free.",
+    returns="`summary`, `total_files`, `structure` (files by folder and by type) and "
+    "`files[path, type, lines, summary, exports, imports]`.",
     arguments=Args,
     positional="path",
     run=run,

@@ -86,6 +86,8 @@ class Tool:
     command: str
     description: str
     arguments: type[Arguments]
+    returns: str = ""
+    """What `result` holds, for the docs."""
     positional: str | None = None
     """The argument that needs no option name on the command line."""
     read_only: bool = True

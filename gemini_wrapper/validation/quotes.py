@@ -40,8 +40,9 @@ class QuotableText:
         fragments = [fragment for fragment in _ELISION.split(quote) if fragment.strip()]
         if not fragments or fragments == [quote]:
             return []
-        # A `...` stands for something, unless no such reading fits.
-        return self._elided(fragments, least_gap=1) or self._elided(fragments, least_gap=0)
+        # A `...` may stand for some tokens or for blank lines alone.
+        by_start = {span.start: span for gap in (1, 0) for span in self._elided(fragments, least_gap=gap)}
+        return sorted(by_start.values())
 
     def column(self, span: Span) -> int:
         skipped = span.start - self._starts[span.first]

@@ -116,7 +116,8 @@ async def test_every_file_is_sent_or_skipped_with_its_reason(tools, api, project
     assert {each["path"]: each["reason"] for each in (await tools.whole(reply))["skipped"]} == {
         **{path: reason for path, (reason, _) in skipped.items()},
         **dict.fromkeys(("out.py", "loop", "moved", "moved/x.py"), "symlink"),
-        "gone.py": "deleted", "pipe": "not_a_file",
+        "gone.py": "deleted",
+        "pipe": "not_a_file",
     }
     assert reply["input"]["files"] == reply["input"]["sent"] + sum(reply["input"]["skipped"].values()) == 18
     assert "OUTSIDE" not in api.sent
