@@ -22,6 +22,12 @@ class StorageError(WrapperError):
     code = "storage"
 
 
+class RunnerError(WrapperError):
+    """The project's tests could not be run to their end."""
+
+    code = "runner"
+
+
 class StopError(WrapperError):
     """No further call can be made for now. Finished work is kept, and the job can be resumed."""
 
@@ -93,7 +99,10 @@ class InvalidAnswerError(UnreadError):
 
     code = "invalid"
 
-    def __init__(self, message: str, *, checks: Iterable[str] = ("format",), answer: object = None) -> None:
+    def __init__(
+        self, message: str, *, checks: Iterable[str] = ("format",), answer: object = None, problems: Iterable[str] = ()
+    ) -> None:
         super().__init__(message)
         self.checks = frozenset(checks)
         self.answer = answer
+        self.problems = tuple(problems)

@@ -7,12 +7,13 @@ import re
 import shutil
 import signal
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
-STDERR_TAIL_BYTES = 4_000
+TAIL_BYTES = 16_000
 GRACE_SECONDS = 0.15
 _LEADER = "trap '' TERM; read _; kill -TERM 0; sleep 0.3; kill -KILL 0"
 
@@ -65,6 +66,37 @@ def environment_for(program: Path, allowed: Sequence[str] = ()) -> dict[str, str
     return kept | {"PATH": os.pathsep.join([*folders, kept.get("PATH", os.defpath)])}
 
 
+class Finished(NamedTuple):
+    exit_code: int | None
+    """None if it ran out of time."""
+    output: str
+    """The end of what it printed."""
+
+
+async def run_program(
+    command: Sequence[str | Path], *, cwd: Path, env: Mapping[str, str], seconds: float, stdin: bytes = b""
+) -> Finished:
+    """Whatever the program started ends with it."""
+    child = await Child.start(command, cwd=cwd, env=env, umask=-1)
+    printed = asyncio.create_task(_keep_tail(child.stdout, tail := bytearray()))
+    try:
+        child.stdin.write(stdin)
+        child.stdin.close()
+        await child.wait(seconds)
+        exit_code = child.exit_code
+    finally:
+        await child.stop()
+        await asyncio.wait([printed], timeout=GRACE_SECONDS)
+        printed.cancel()
+    return Finished(exit_code, f"{tail.decode(errors='replace')}\n{child.stderr_tail}".strip())
+
+
+async def _keep_tail(stream: asyncio.StreamReader, tail: bytearray) -> None:
+    while chunk := await stream.read(65_536):
+        tail += chunk
+        del tail[:-TAIL_BYTES]
+
+
 class Child:
     """A program and everything it starts, in a process group that ends when we do, even by SIGKILL.
 
@@ -76,11 +108,13 @@ class Child:
         assert process.stdin and process.stdout and process.stderr
         self.stdin, self.stdout = process.stdin, process.stdout
         self._process, self._leader = process, leader
-        self._stderr = b""
-        self._draining = asyncio.create_task(self._drain(process.stderr))
+        self._stderr = bytearray()
+        self._draining = asyncio.create_task(_keep_tail(process.stderr, self._stderr))
 
     @classmethod
-    async def start(cls, command: Sequence[str | Path], *, cwd: Path, env: Mapping[str, str]) -> Self:
+    async def start(
+        cls, command: Sequence[str | Path], *, cwd: Path, env: Mapping[str, str], umask: int = 0o077
+    ) -> Self:
         pipe, nowhere = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
         leader = None
         if sys.platform != "win32":
@@ -102,7 +136,7 @@ class Child:
                 stderr=pipe,
                 cwd=cwd,
                 env=env,
-                **({"process_group": leader.pid, "umask": 0o077} if leader else {}),  # type: ignore[arg-type]
+                **({"process_group": leader.pid, "umask": umask} if leader else {}),  # type: ignore[arg-type]
             )
         except BaseException:
             if leader:
@@ -123,10 +157,12 @@ class Child:
         self.stdin.close()
         try:
             self._signal(force=False)
-            await self._wait(GRACE_SECONDS, self._process)
+            await self.wait(GRACE_SECONDS)
         finally:
             self._signal(force=True)
-        await self._wait(2, self._process, self._leader)
+        await self.wait(2)
+        if self._leader:
+            await self._leader.wait()
         await asyncio.wait([self._draining], timeout=GRACE_SECONDS)
 
     def _signal(self, *, force: bool) -> None:
@@ -136,12 +172,9 @@ class Child:
             else:
                 self._process.kill()
 
-    async def _wait(self, seconds: float, *processes: asyncio.subprocess.Process | None) -> None:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                for process in filter(None, processes):
-                    await process.wait()
-
-    async def _drain(self, stderr: asyncio.StreamReader) -> None:
-        while chunk := await stderr.read(65_536):
-            self._stderr = (self._stderr + chunk)[-STDERR_TAIL_BYTES:]
+    async def wait(self, seconds: float) -> None:
+        """Until the program ends. `Process.wait` would also wait for any descendant that holds its pipes."""
+        deadline, pause = time.monotonic() + seconds, 0.001
+        while self.exit_code is None and time.monotonic() < deadline:
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.3, 0.05)

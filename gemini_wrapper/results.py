@@ -11,6 +11,8 @@ Json = dict[str, Any]
 Status = Literal["complete", "running", "partial", "invalid", "failed", "cancelled", "planned"]
 CheckName = Literal["format", "scope", "completeness", "citations", "patterns"]
 Outcome = Literal["passed", "failed", "skipped"]
+Access = Literal["none", "search"]
+"""The tools that a model gets."""
 Tier = Literal["flash", "pro"]
 Severity = Literal["critical", "high", "medium", "low", "info"]
 
@@ -33,9 +35,27 @@ class Listing(Model):
     """How many leading items belong in the reply; the others are only paged. None means all."""
 
 
+class Staged(Model):
+    """A file that waits for `gemini_apply`. Its texts are masked."""
+
+    text: str | None
+    """None deletes the file."""
+    original: str | None = None
+    base_hash: str | None = None
+    """Of the bytes that were read. None if there was no file."""
+    problems: list[str] = []
+
+    @property
+    def change(self) -> str:
+        if self.text == self.original:
+            return "unchanged"
+        return "deleted" if self.text is None else "added" if self.original is None else "modified"
+
+
 class Result(Model):
     head: Json = {}
     lists: dict[str, Listing] = {}
+    staged: dict[str, Staged] = {}
     checked: tuple[CheckName, ...] = ()
     """The checks that the task ran, besides the engine's own on format and completeness."""
     advice: str | None = None
@@ -92,7 +112,7 @@ class Failure(Model):
 
     @classmethod
     def of(cls, error: WrapperError) -> Self:
-        return cls(code=error.code, message=str(error))
+        return cls(code=error.code, message=clip(str(error), 2_000))
 
 
 class Reply(Model):

@@ -1,7 +1,9 @@
 """Settings: the environment over a TOML file in the user's config folder, and never the scanned project."""
 
 import difflib
+import json
 import os
+import shlex
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -32,6 +34,14 @@ def _split_at(separator: str) -> BeforeValidator:
 
 
 Name = Annotated[str, BeforeValidator(lambda value: str(value).lower())]
+Command = Annotated[
+    tuple[str, ...],
+    Field(min_length=1),
+    BeforeValidator(lambda line: shlex.split(line) if isinstance(line, str) else line),
+]
+Commands = Annotated[
+    dict[str, Command], BeforeValidator(lambda table: json.loads(table) if isinstance(table, str) else table)
+]
 
 
 class Settings(BaseModel):
@@ -49,6 +59,10 @@ class Settings(BaseModel):
     concurrency: int = Field(8, gt=0)
     tokens_per_minute: int | None = Field(None, ge=5_000)
     wait_seconds: float = Field(45, ge=0)
+    lint_commands: Commands = {}
+    test_commands: Commands = {}
+    test_variables: Annotated[tuple[str, ...], _split_at(",")] = ()
+    test_seconds: float = Field(900, gt=0)
     silence_seconds: float = Field(300, gt=0)
 
     def model_for(self, tier: str) -> str | None:

@@ -32,6 +32,7 @@ class Turn:
     silence: asyncio.Timeout
     silence_seconds: float
     chunks: list[str] = field(default_factory=list)
+    searches: int = 0
     response: Json = field(default_factory=dict)
 
     def hear(self, update: Json) -> None:
@@ -41,6 +42,8 @@ class Turn:
         # Text before a retry is void, and text before a tool call is not yet the answer.
         if kind == "tool_call" or (update.get("_meta") or {}).get("retry"):
             self.chunks.clear()
+        if update.get("status") == "completed" and update.get("kind") == "search":
+            self.searches += 1
         if kind == "agent_message_chunk":
             self.chunks.append(update["content"].get("text", ""))
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
-from gemini_wrapper.results import Json, Tier
+from gemini_wrapper.results import Access, Json, Tier
 
 SYSTEM_PROMPT = (
     "You are doing one step of a job for a program that checks your answer. All that you need is in the message. "
@@ -19,6 +19,17 @@ class Request:
     """Also in the prompt, for backends that cannot enforce one."""
     attachments: tuple[tuple[str, bytes], ...] = field(default=(), repr=False)
     """MIME type and content."""
+    access: Access = "none"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A page that the search engine returned."""
+
+    url: str
+    title: str
+    supports: tuple[str, ...] = ()
+    """The passages of the answer that the engine ties to it."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,8 @@ class Completion:
     output_tokens: int
     finished: bool | None
     """Whether the model ended by itself. None when the backend does not tell."""
+    searches: int = 0
+    sources: tuple[Source, ...] = ()
 
 
 class Backend(ABC):

@@ -1,19 +1,22 @@
 """The Gemini API through google-genai: a key is all that it needs."""
 
 import asyncio
+import contextlib
 import json
 import os
+import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from gemini_wrapper.backends.base import SYSTEM_PROMPT, Backend, Completion, Request
+from gemini_wrapper.backends.base import SYSTEM_PROMPT, Backend, Completion, Request, Source
 from gemini_wrapper.backends.google_errors import classify
-from gemini_wrapper.errors import BlockedError, CrashError, SilenceError
+from gemini_wrapper.errors import BlockedError, CrashError, RefusedError, SilenceError
 from gemini_wrapper.results import Tier
 from gemini_wrapper.settings import Settings
 
 if TYPE_CHECKING:
     from google.genai import Client
-    from google.genai.types import GenerateContentResponse
+    from google.genai.types import GenerateContentResponse, GroundingMetadata
 
 MODELS = {"flash": "gemini-3.8-flash", "pro": "gemini-3.1-pro-preview"}
 _BLOCKED = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR")
@@ -28,6 +31,8 @@ class GeminiApi(Backend):
         self._client: asyncio.Task[Client] | None = None
 
     def missing(self) -> str | None:
+        if self._key and not re.fullmatch(r"[!#-&(-~]+", self._key):
+            return "GEMINI_API_KEY holds quotes, spaces or other characters that no key has"
         return None if self._key else "GEMINI_API_KEY is not set (get a key at https://aistudio.google.com/apikey)"
 
     def model_for(self, tier: Tier) -> str:
@@ -55,15 +60,21 @@ class GeminiApi(Backend):
 
     async def close(self) -> None:
         if self._client:
-            client, self._client = await self._client, None
-            await client.aio.aclose()
-            client.close()
+            with contextlib.suppress(RefusedError):
+                client = await self._client
+                await client.aio.aclose()
+                client.close()
 
     def _connect(self) -> "Client":
         from google.genai import Client, types
 
         options = types.HttpOptions(retry_options=types.HttpRetryOptions(attempts=1))
-        return Client(api_key=self._key, vertexai=False, http_options=options)
+        try:
+            return Client(api_key=self._key, vertexai=False, http_options=options)
+        except (ImportError, ValueError, OSError) as error:
+            raise RefusedError(
+                f"Cannot set up a connection. Check the proxy and certificate variables: {error}"
+            ) from None
 
     async def _stream(self, client: "Client", request: Request) -> list["GenerateContentResponse"]:
         from google.genai import types
@@ -72,6 +83,7 @@ class GeminiApi(Backend):
             system_instruction=SYSTEM_PROMPT,
             response_mime_type="application/json" if request.schema else None,
             response_json_schema=request.schema,
+            tools=[types.Tool(google_search=types.GoogleSearch())] if request.access == "search" else None,
             # Thoughts show that a model which thinks for minutes is alive.
             thinking_config=types.ThinkingConfig(include_thoughts=True),
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
@@ -98,10 +110,26 @@ def _join(chunks: list["GenerateContentResponse"], request: Request) -> Completi
     if refusal or (reason in _BLOCKED and not text):
         raise BlockedError(f"Gemini's filters blocked the answer ({refusal.name if refusal else reason}).")
     usage = next((chunk.usage_metadata for chunk in reversed(chunks) if chunk.usage_metadata), None)
+    grounding = [each.grounding_metadata for each in candidates if each.grounding_metadata]
+    sources = tuple(source for each in grounding for source in _sources(each))
     return Completion(
         text=text,
         model=next((chunk.model_version for chunk in chunks if chunk.model_version), request.model),
         input_tokens=(usage.prompt_token_count or 0) if usage else 0,
         output_tokens=(usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0) if usage else 0,
         finished=reason == "STOP",
+        searches=sum(len(each.web_search_queries or ()) for each in grounding) or int(bool(sources)),
+        sources=sources,
     )
+
+
+def _sources(grounding: "GroundingMetadata") -> Iterator[Source]:
+    for index, chunk in enumerate(grounding.grounding_chunks or ()):
+        if chunk.web and chunk.web.uri:
+            tied = [
+                each.segment
+                for each in grounding.grounding_supports or ()
+                if index in (each.grounding_chunk_indices or ())
+            ]
+            supports = tuple(segment.text for segment in tied if segment and segment.text)
+            yield Source(chunk.web.uri, chunk.web.domain or chunk.web.title or "", supports)

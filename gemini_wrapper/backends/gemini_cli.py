@@ -1,21 +1,17 @@
 """Gemini CLI over ACP, with the user's login and nothing else of theirs or of the scanned project."""
 
 import asyncio
-import contextlib
-import json
-import os
-import time
 from pathlib import Path
 
 from gemini_wrapper.backends.acp_agent import Agent, AgentError, Turn
-from gemini_wrapper.backends.base import SYSTEM_PROMPT, Backend, Completion, Request
+from gemini_wrapper.backends.base import Backend, Completion, Request, Source
+from gemini_wrapper.backends.gemini_folders import CliFolders
 from gemini_wrapper.backends.google_errors import classify
 from gemini_wrapper.backends.warm import WarmAgent
-from gemini_wrapper.disk import make_private_folder, write_atomically
 from gemini_wrapper.errors import AuthError, CrashError, TooLargeError, WrapperError
 from gemini_wrapper.processes import environment_for, find_program
 from gemini_wrapper.results import Json, Tier
-from gemini_wrapper.settings import APP, Settings, cache_folder
+from gemini_wrapper.settings import Settings
 
 # Without -m, every prompt first goes whole to a router model.
 ARGUMENTS = (
@@ -30,29 +26,6 @@ ARGUMENTS = (
     "default",
 )
 LOGIN_VARIABLES = ("GEMINI_API_KEY*", "GEMINI_CLI_HOME", "GEMINI_CLI_CUSTOM_HEADERS", "GOOGLE_*", "CLOUDSDK_*")
-STALE_SECONDS = 3_600
-
-# The CLI expands `$NAME` in any string here, so no caller's text may ever enter.
-CLI_SETTINGS = {
-    # The API has refused an empty list of tools, so one stays. It can list only our own empty folder.
-    "tools": {"core": ["list_directory"], "sandbox": False, "useRipgrep": False},
-    "hooksConfig": {"enabled": False},
-    "skills": {"enabled": False},
-    "ide": {"enabled": False},
-    "experimental": {"enableAgents": False, "autoMemory": False},
-    "context": {"includeDirectoryTree": False},
-    "model": {
-        "disableLoopDetection": True,
-        "compressionThreshold": 10,
-        "requestTimeoutMs": 600_000,
-        "skipNextSpeakerCheck": True,
-        "maxSessionTurns": 3,
-    },
-    # The engine retries, since it alone knows what the other calls are doing.
-    "general": {"maxAttempts": 1, "enableAutoUpdate": False, "enableAutoUpdateNotification": False},
-    "privacy": {"usageStatisticsEnabled": False},
-    "telemetry": {"enabled": False},
-}
 
 
 class GeminiCli(Backend):
@@ -60,8 +33,7 @@ class GeminiCli(Backend):
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._home = cache_folder() / "gemini"
-        self._folder = self._home / f"{APP}-text"
+        self._folders = CliFolders()
         self._agent = WarmAgent(self._start)
 
     def missing(self) -> str | None:
@@ -84,14 +56,14 @@ class GeminiCli(Backend):
         size = len(request.prompt) + sum(len(data) for _, data in request.attachments)
         try:
             async with self._agent.use(size) as agent:
-                session = await agent.open_session(self._folder, request.model)
+                session = await agent.open_session(self._folders.profile(request.access), request.model)
                 try:
                     turn = await agent.prompt(session, request, silence_seconds=self._settings.silence_seconds)
                 finally:
-                    await asyncio.to_thread(self._delete_traces, session)
+                    sources = await asyncio.to_thread(self._folders.take_traces, session, request.access)
         except AgentError as error:
             raise _explain(error) from None
-        return _completion(turn, request)
+        return _completion(turn, request, sources)
 
     async def close(self) -> None:
         await self._agent.close()
@@ -104,33 +76,21 @@ class GeminiCli(Backend):
         if program is None:
             raise CrashError(f"{self.missing()}.")
         try:
-            write_atomically(self._folder / ".gemini" / "settings.json", json.dumps(CLI_SETTINGS).encode())
-            write_atomically(self._home / "system.md", SYSTEM_PROMPT.encode())
-            make_private_folder(self._home / "tmp")
+            self._folders.set_up()
         except OSError as error:
             raise CrashError(f"Cannot set up Gemini CLI's folder: {error}") from None
         env = environment_for(program, LOGIN_VARIABLES) | {
             "GEMINI_CLI_TRUST_WORKSPACE": "true",
             "GEMINI_CLI_NO_RELAUNCH": "true",
-            "GEMINI_SYSTEM_MD": str(self._home / "system.md"),
-            "TMPDIR": str(self._home / "tmp"),
+            "GEMINI_SYSTEM_MD": str(self._folders.system_prompt),
+            "TMPDIR": str(self._folders.temporary),
             "NO_COLOR": "1",
             "NO_BROWSER": "true",
         }
-        return await Agent.start("Gemini CLI", [program, *ARGUMENTS], cwd=self._folder, env=env)
-
-    def _delete_traces(self, session: str) -> None:
-        """The CLI keeps each prompt for 30 days, and writes it again in a report of each error."""
-        home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
-        for chat in home.glob(f".gemini/tmp/{APP}-*/chats/*"):
-            with contextlib.suppress(OSError):
-                if session[:8] in chat.name or chat.stat().st_mtime < time.time() - STALE_SECONDS:
-                    chat.unlink()
-        for report in self._home.glob("tmp/gemini-client-error-*"):
-            report.unlink(missing_ok=True)
+        return await Agent.start("Gemini CLI", [program, *ARGUMENTS], cwd=self._folders.profile("none"), env=env)
 
 
-def _completion(turn: Turn, request: Request) -> Completion:
+def _completion(turn: Turn, request: Request, sources: tuple[Source, ...]) -> Completion:
     # This stop reason is about the input. A cut answer is reported as an ordinary end.
     if turn.response.get("stopReason") == "max_tokens":
         raise TooLargeError("The prompt does not fit the model's window.")
@@ -142,6 +102,8 @@ def _completion(turn: Turn, request: Request) -> Completion:
         input_tokens=usage.get("inputTokens", 0),
         output_tokens=usage.get("outputTokens", 0) + usage.get("thoughtTokens", 0),
         finished=None,
+        searches=turn.searches if request.access == "search" else 0,
+        sources=sources,
     )
 
 

@@ -4,12 +4,13 @@ import types
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import click
+from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from gemini_wrapper.jobs.tools import SHARED_ARGUMENTS, Tool, option_name
 from gemini_wrapper.results import Json
 
-_METAVARS = {int: "N", float: "N"}
+_METAVARS = {int: "N", float: "N", dict[str, str]: "JSON"}
 
 
 def parameters(tool: Tool, *, without: tuple[str, ...] = ()) -> list[click.Parameter]:
@@ -42,6 +43,8 @@ def _parameter(name: str, field: FieldInfo, *, positional: bool) -> click.Parame
             [f"{option}/--no-{option[2:]}" if field.default else option], is_flag=True, default=field.default, help=text
         )
     kind = _plain(get_args(kind)[0]) if repeats else kind
+    if isinstance(kind, type) and issubclass(kind, BaseModel):
+        text += f" Each as '{': '.join(kind.model_fields)}'."
     metavar = f"[{'|'.join(get_args(kind))}]" if get_origin(kind) is Literal else _METAVARS.get(kind, "TEXT")
     notes = ["May be repeated."] * repeats + [f"[default: {field.default}]"] * bool(
         not field.is_required() and field.default

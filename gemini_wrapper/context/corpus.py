@@ -12,7 +12,7 @@ from cachetools import LRUCache
 from gemini_wrapper.context.documents import Document
 from gemini_wrapper.context.reading import MAX_FILE_BYTES, SkippedError, read_bytes, to_document
 from gemini_wrapper.context.roots import Roots
-from gemini_wrapper.context.secrets import load_scanner, mask
+from gemini_wrapper.context.secrets import load_scanner, mask, mask_known
 from gemini_wrapper.context.selecting import Candidate, Selection, select
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.hashing import digest
@@ -59,6 +59,10 @@ def gather(selection: Selection, roots: Roots, *, max_tokens: int) -> Corpus:
         raise InputError(f"Every file in {', '.join(selection.paths)} was skipped: {reasons}.")
     # Masking comes last so that the scanner's rules load while the files are decoded.
     documents = [document if is_masked else _mask_and_remember(key, document) for key, document, is_masked in read]
+    texts = mask_known((each.text for each in documents), (secret for each in documents for secret in each.secrets))
+    documents = [
+        each if text is each.text else replace(each, text=text) for each, text in zip(documents, texts, strict=True)
+    ]
     return Corpus(selection, base, tuple(documents), skipped)
 
 

@@ -35,11 +35,13 @@ class Document:
     secrets: tuple[Secret, ...] = ()
     attachment: Attachment | None = field(default=None, repr=False)
     """An image or a scanned PDF, which has no text."""
-    kernel_language: str | None = None
+    stated_language: str | None = None
+    is_draft: bool = False
+    """Written by a model in this session, not read from the project."""
 
     @cached_property
     def language(self) -> str | None:
-        return self.kernel_language or language_of(self.path)
+        return self.stated_language or language_of(self.path)
 
     @cached_property
     def line_count(self) -> int:

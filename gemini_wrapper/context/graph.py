@@ -56,6 +56,9 @@ class Modules:
             for module in {path, stem, *([folder] if stands_for_folder else [])}:
                 self._by_ending[posixpath.basename(module)].append((module, path))
 
+    def with_paths(self, paths: Iterable[str]) -> "Modules":
+        return Modules([*self._paths, *paths])
+
     def resolve(self, source: str, language: str | None, wanted: Import) -> list[str]:
         folder, module = posixpath.dirname(source), wanted.module
         if language == "python":

@@ -1,7 +1,16 @@
-"""A coarse picture of the tree."""
+"""What paths alone tell about a tree."""
 
 import posixpath
+import re
 from collections.abc import Iterable
+
+_TEST = re.compile(
+    r"(^|/)(tests?|__tests__|specs?|e2e)/|(^|/)(test_[^/]*|conftest\.py|tests\.py)$|([._](test|spec)|[a-z]Tests?)\.\w+$"
+)
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST.search(path))
 
 
 def folders_above(path: str) -> list[str]:

@@ -40,6 +40,8 @@ def _heading(piece: Piece) -> str:
     document = piece.document
     if document.attachment:
         return f"FILE {document.path} [attached as {document.attachment.mime_type}]"
+    if document.is_draft:
+        return f"FILE {document.path} [your draft]"
     if piece.is_whole:
         return f"FILE {document.path}"
     stretch = "start" if piece.start == 0 else "end" if piece.end == len(document.text) else "middle"

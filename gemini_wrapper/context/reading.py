@@ -87,7 +87,7 @@ def _notebook(path: str, text: str) -> Document:
         raise SkippedError("damaged") from None
     cells = [("".join(cell.source), f" ({cell.cell_type})", cell.cell_type == "code") for cell in notebook.cells]
     info = (notebook.metadata and notebook.metadata.language_info) or _LanguageInfo()
-    return replace(_in_sections(path, "cell", cells), kernel_language=language_of(f"kernel{info.file_extension}"))
+    return replace(_in_sections(path, "cell", cells), stated_language=language_of(f"kernel{info.file_extension}"))
 
 
 def _pdf_pages(data: bytes) -> list[str]:

@@ -1,14 +1,16 @@
-# Rules added to the scanner's own. `secrets.py` then judges each match by the last part of its rule's id.
+# Rules added to the scanner's own. `secrets.py` then judges each match by the last part of its rule's id:
+# `random` values must look random, and a `password` must have a letter and a digit.
 rules:
   - name: Secret assigned to a name
     id: gemini_wrapper.quoted.random
     pattern: |
-      (?xi)
-      (?:key|secret|token|passw(?:or)?d|passphrase|pwd|pass|credentials?|auth)
-      (?:[_.-]?(?:base|id|value|prod|live|[0-9]))?
-      ["'\]]{0,2} (?:\s{0,4}:\s{0,4}[a-z&]{1,10})? \s{0,12} (?::=|=>|[:=,]) \(? \s{0,16} [bru]?["'`]
-      ([^\s"'`]{8,512})
-      ["'`]
+      (?x)
+      (?i: key | secret | token | passw(?:or)?d | passphrase | pwd | pass | credential | auth ) [sS]?
+      (?: [_.-][A-Za-z0-9]{1,12} | [A-Z][a-z]{1,10} | [0-9] ){0,3}
+      [\\"'\])]{0,3} (?: \s{0,4} : \s{0,4} [A-Za-z&]{1,10} )? \s{0,12}
+      (?: := | => | [:=,] | \|\| | \?\? | or | value[:=] )? \s{0,4} [(\[]? \s{0,16} [bru\\]? ["'`]
+      ([^\s"'`\\]{8,512})
+      \\? ["'`]
     min_entropy: 2.5
     confidence: medium
     examples: ['api_key = "q8Zr2LmXv91TbKw4"']
@@ -16,24 +18,40 @@ rules:
   - name: Secret assigned to a name
     id: gemini_wrapper.bare.random
     pattern: |
-      (?xim)
-      (?:key|secret|token|passw(?:or)?d|passphrase|pwd|pass|credentials?|auth)
-      (?:[_.-]?(?:base|id|value|prod|live|[0-9]))?
-      [\ \t]{0,8} [:=>] [\ \t]{0,8}
-      ([a-z0-9+/_~!@%^*-][a-z0-9+/_.~!@%^*$\#=-]{7,511})
+      (?xm)
+      (?: (?i: key | secret | token | passw(?:or)?d | passphrase | pwd | pass | credential | auth )
+          (?: [_.-][A-Za-z0-9]{1,12} ){0,3} (?: [\ \t]{0,8} [:=>] | \s{1,16} value: )
+        | ENV [\ ] [A-Z_]{0,30} (?: KEY | SECRET | TOKEN | PASSWORD ) [A-Z_]{0,20} [\ ] )
+      [\ \t]{0,8}
+      ([A-Za-z0-9+/_~!@%^*-][A-Za-z0-9+/_.~!@%^*$\#=-]{7,511})
       (?:[\s;&"'<]|$)
     min_entropy: 2.5
     confidence: medium
     examples: ['api_key: q8Zr2LmXv91TbKw4']
 
   - name: Password assigned to a name
-    id: gemini_wrapper.password
+    id: gemini_wrapper.quoted.password
     pattern: |
       (?xi)
-      (?:passw(?:or)?d|passphrase|pwd) ["'\]]{0,2} \s{0,12} (?::=|=>|[:=]) \s{0,16} ["'] ([^\s"']{6,128}) ["']
+      (?: passw(?:or)?d | passphrase | pwd ) [\\"'\])]{0,3} (?: \s{0,4} : \s{0,4} [a-z&]{1,10} )? \s{0,12}
+      (?: := | => | [:=,] | \|\| | \?\? | or | value[:=] ) \s{0,16} \\? ["']
+      ([^\s"'\\]{6,128})
+      \\? ["']
     min_entropy: 2.0
     confidence: medium
     examples: ['password = "Summer2024!"']
+
+  # In code, an unquoted value after ` = ` is a variable. This is for YAML, XML, properties and shell.
+  - name: Password assigned to a name
+    id: gemini_wrapper.bare.password
+    pattern: |
+      (?xim)
+      (?: passw(?:or)?d | passphrase | pwd ) (?: [=>] | :[\ \t]{1,8} | \s{1,16} value:[\ ] )
+      ([a-z0-9!@%^*-][a-z0-9!@%^*$\#?+-]{7,127})
+      (?: [\ \t]* $ | [\ \t]+ [\#\\-] | </ | ["'] )
+    min_entropy: 2.0
+    confidence: medium
+    examples: ['password: Summer2024!']
 
   - name: Authorization header
     id: gemini_wrapper.header.random

@@ -2,12 +2,16 @@
 
 import re
 import threading
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
 from typing import TYPE_CHECKING
 
+from ahocorasick_rs import AhoCorasick, MatchKind
+
+from gemini_wrapper.errors import InputError
 from gemini_wrapper.hashing import digest
 
 if TYPE_CHECKING:
@@ -24,7 +28,7 @@ _SECRET_FILE = re.compile(
       | \.(?:git|ssh|gnupg)/.*
     )$"""
 )
-_TEMPLATE = re.compile(r"\$[{(]\w|\{\{|%\(\w+\)|\{[\w.]*\}|^(?:\$\w+|<.*>|%s|\*+)$")
+_TEMPLATE = re.compile(r"\$\{\w[^}]*\}|\{\{|%\(\w+\)[sd]|\{[\w.]*\}|^(?:\$\w+|\$[({].*|<.*>|%s|\*+)$")
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}|[A-Z]{3,}(?![a-z])")
 _UNPRONOUNCEABLE = re.compile(r"(?i)^[^aeiouy]+$|[^aeiouy]{5}|^[a-f]+$|q[^ul]|[jvz][^aeiouys]")
 _SWITCH = re.compile(r"[A-Za-z](?=[^A-Za-z_./:-])|[^A-Za-z_./:-](?=[A-Za-z])|[a-z](?=[A-Z])")
@@ -38,6 +42,10 @@ class Secret:
     certain: bool
     """A vendor's known format, as opposed to a value that only looks random."""
     value: str = field(repr=False)
+
+    @property
+    def cover(self) -> str:
+        return self.placeholder + "\n" * self.value.count("\n")
 
 
 def is_secret_file(path: str) -> bool:
@@ -66,15 +74,40 @@ def mask(text: str, origin: str) -> tuple[str, tuple[Secret, ...]]:
         position = end
     between.append(data[position:].decode(errors="replace"))
 
-    def cover(value: str) -> str:
-        return secrets[value].placeholder + "\n" * value.count("\n")
-
     # A value recognised by the name beside it may also stand elsewhere with no name.
-    if repeats := [value for value in secrets if len(value) >= _SHORTEST_REPEATED and _looks_random(value)]:
-        anywhere = re.compile("|".join(map(re.escape, sorted(repeats, key=len, reverse=True))))
-        between = [anywhere.sub(lambda match: cover(match[0]), part) for part in between]
-    masked = "".join(part + cover(value) for part, value in zip(between, found, strict=False)) + between[-1]
+    between = list(mask_known(between, secrets.values()))
+    masked = "".join(part + secrets[value].cover for part, value in zip(between, found, strict=False)) + between[-1]
     return masked, tuple(secrets.values())
+
+
+def mask_known(texts: Iterable[str], secrets: Iterable[Secret]) -> Iterator[str]:
+    """Each text with these secrets masked wherever they stand, except values that could be ordinary words."""
+    known = list({each.value: each for each in secrets if _is_distinctive(each.value)}.values())
+    finder = AhoCorasick([each.value for each in known], matchkind=MatchKind.LeftmostLongest)
+    for text in texts:
+        parts, position = [], 0
+        for index, start, end in finder.find_matches_as_indexes(text) if known else ():
+            parts += [text[position:start], known[index].cover]
+            position = end
+        yield "".join([*parts, text[position:]]) if parts else text
+
+
+def unmask(text: str, original: str, origin: str) -> str:
+    """Put back the secrets that masking `original` takes out. Any other placeholder is an error."""
+    if not PLACEHOLDER.search(text):
+        return text
+    values = {secret.placeholder: secret.value for secret in mask(original, origin)[1]}
+
+    def restore(match: re.Match[str]) -> str:
+        name, line_ends = match[0].rstrip("\n"), match[0].count("\n")
+        if name not in values:
+            if name in original:
+                return match[0]
+            raise InputError(f"{origin} holds {name}, which stands for no secret of that file.")
+        own = values[name].count("\n")
+        return values[name] + "\n" * (line_ends - own if line_ends >= own else min(line_ends, 1))
+
+    return re.sub(f"{PLACEHOLDER.pattern}\n*", restore, text)
 
 
 @cache
@@ -104,8 +137,16 @@ def _is_secret(finding: "Finding") -> bool:
     if _TEMPLATE.search(value):
         return False
     if finding.rule_id.endswith(".password"):
-        return bool(re.search(r"\d", value) and re.search("[A-Za-z]", value))
+        return _mixes_letters_and_digits(value) and not re.fullmatch(r"(?i)\w*passw(or)?d\d|\w+_\w+", value)
     return _looks_random(value) or not finding.rule_id.endswith(".random")
+
+
+def _is_distinctive(value: str) -> bool:
+    return len(value) >= _SHORTEST_REPEATED and (_mixes_letters_and_digits(value) or _looks_random(value))
+
+
+def _mixes_letters_and_digits(value: str) -> bool:
+    return bool(re.search(r"\d", value) and re.search("[A-Za-z]", value))
 
 
 def _looks_random(value: str) -> bool:

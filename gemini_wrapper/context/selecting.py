@@ -37,6 +37,8 @@ class Selection:
     max_files: int | None = None
     manifests: bool = False
     """Also take the package manifests in and above the paths, even if no pattern includes them."""
+    from_cwd: bool = False
+    """Keep paths relative to cwd, and absolute outside it, so that they agree with those of staged files."""
 
 
 class Candidate(NamedTuple):
@@ -51,9 +53,9 @@ def select(selection: Selection, roots: Roots) -> tuple[Path, list[Candidate]]:
     """The folder that paths are relative to, and the files in path order."""
     targets = [roots.resolve(typed) for typed in selection.paths]
     base = roots.cwd
-    if not all(target.is_relative_to(base) for target in targets):
+    if not selection.from_cwd and not all(target.is_relative_to(base) for target in targets):
         base = Path(os.path.commonpath([target if target.is_dir() else target.parent for target in targets]))
-    selector = _Selector(selection, roots, base)
+    selector = Selector(selection, roots, base)
     found = {each.path: each for target in sorted(targets, key=Path.is_file) for each in selector.under(target)}
     if not found:
         where = ", ".join(selection.paths)
@@ -81,7 +83,7 @@ def printable(path: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", lambda match: ascii(match[0])[1:-1], text)
 
 
-class _Selector:
+class Selector:
     def __init__(self, selection: Selection, roots: Roots, base: Path) -> None:
         self.listed = 0
         self._selection, self._roots, self._base = selection, roots, base
@@ -123,9 +125,11 @@ class _Selector:
         return [self._candidate(file, named=False) for file in files + self._unmatched_manifests]
 
     def _candidate(self, file: str, *, named: bool) -> Candidate:
-        return Candidate(printable(file.removeprefix(self._base_prefix)), file, named, self._reason(file, named=named))
+        return Candidate(
+            printable(file.removeprefix(self._base_prefix)), file, named, self.reason_to_skip(file, named=named)
+        )
 
-    def _reason(self, file: str, *, named: bool) -> str | None:
+    def reason_to_skip(self, file: str, *, named: bool) -> str | None:
         folder, _, name = file.rpartition("/")
         if is_secret_file(file):
             return "secret_file"

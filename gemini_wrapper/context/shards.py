@@ -65,6 +65,11 @@ class Shard:
     def start(self) -> Start:
         return self.pieces[0].document.path, self.pieces[0].part
 
+    @property
+    def cut_paths(self) -> list[str]:
+        """The files of which it holds only a stretch."""
+        return list(dict.fromkeys(piece.document.path for piece in self.pieces if not piece.is_whole))
+
     def only(self, paths: set[str]) -> "Shard":
         return Shard(tuple(piece for piece in self.pieces if piece.document.path in paths))
 
@@ -119,6 +124,18 @@ def plan_shards(
             del start_before[boundary], end_after[boundary]
             start_before[end], end_after[start] = start, end
     return [Shard(tuple(pieces[start:end])) for start, end in sorted(end_after.items())]
+
+
+def fitting(wanted: Shard, room: int) -> Shard:
+    """The pieces that fit, the most wanted first. If the very first does not, its start."""
+    pieces: list[Piece] = []
+    for piece in wanted.pieces:
+        while piece.tokens > room and not pieces and (halves := Shard((piece,)).halves()):
+            piece = halves[0].pieces[0]
+        if piece.tokens <= room:
+            pieces.append(piece)
+            room -= piece.tokens
+    return Shard(tuple(sorted(pieces, key=lambda piece: (path_order(piece.document.path), piece.start))))
 
 
 def _separation(left: Piece, right: Piece) -> tuple[int, bool, str]:

@@ -12,6 +12,7 @@ from gemini_wrapper.errors import (
     CrashError,
     DeadlineError,
     IneligibleError,
+    NoBackendError,
     QuotaError,
     RateLimitError,
     StopError,
@@ -43,6 +44,8 @@ class Caller:
         return min(most, self.target.pacer.largest_call or most)
 
     async def call(self, prompt: Prompt, target: Target) -> Completion:
+        if not self._ledger.usage.calls and (missing := target.backend.missing()):
+            raise NoBackendError(f"No model can be reached: {missing}.")
         try:
             async with asyncio.timeout_at(self._deadline):
                 return await self._call_until_answered(prompt, target)
@@ -73,7 +76,7 @@ class Caller:
 
     async def _call_once(self, prompt: Prompt, target: Target) -> Completion:
         schema = prompt.schema.definition if prompt.schema else None
-        request = Request(prompt.text, target.model, schema, prompt.attachments)
+        request = Request(prompt.text, target.model, schema, prompt.attachments, prompt.access)
         async with target.pacer.admit(self.share, prompt.tokens) as call:
             if self._ledger.stop:
                 raise self._ledger.stop

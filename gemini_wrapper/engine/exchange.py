@@ -1,6 +1,6 @@
 """What the two ways of asking, for JSON and for text, have in common."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +23,8 @@ class Exchange:
     call: Callable[[Prompt], Awaitable[Completion]]
     draft: Any
     save_draft: Callable[[Any], Awaitable[None]]
+    heard: Sequence[Completion] = ()
+    """Every reply to `call` so far."""
 
 
 @dataclass(frozen=True)

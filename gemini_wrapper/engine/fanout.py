@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from gemini_wrapper.context.shards import Shard
 from gemini_wrapper.engine.ledger import Ledger
-from gemini_wrapper.errors import InvalidAnswerError, StopError, TooLargeError, UnreadError
+from gemini_wrapper.errors import CrashError, InvalidAnswerError, RefusedError, StopError, TooLargeError, UnreadError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -42,7 +42,7 @@ class Fanout(Generic[R]):
         on_halving: Callable[[UnreadError], Awaitable[None]],
     ) -> None:
         self._work, self._ledger, self._on_halving = work, ledger, on_halving
-        self._lost = 0
+        self._lost = self._faults_in_a_row = 0
 
     async def run(self, shards: Sequence[Shard], *, width: int) -> list[R]:
         self._ledger.open(shards)
@@ -51,7 +51,7 @@ class Fanout(Generic[R]):
     async def _whole(self, shard: Shard) -> list[R]:
         results = await self._settle(shard, await self._try(shard), fruitless=0)
         self._lost += not results and self._ledger.gave_up_on(shard.start[0])
-        if self._lost >= MOST_LOST_SHARDS and not self._ledger.shards_done:
+        if self._lost >= MOST_LOST_SHARDS and not self._ledger.steps_done:
             self._ledger.fail(UnreadError("No shard has had a usable answer, so the others were not sent."))
         return results
 
@@ -61,8 +61,14 @@ class Fanout(Generic[R]):
         except (StopError, UnreadError) as error:
             if isinstance(error, UnreadError) and error is not self._ledger.stop:
                 return error
+            self._faults_in_a_row += 1
+            # While other shards get answers, the fault is more likely in this one than in the service.
+            is_isolated = self._ledger.steps_done and self._faults_in_a_row < MOST_LOST_SHARDS and not self._ledger.stop
+            if is_isolated and isinstance(error, CrashError | RefusedError):
+                return UnreadError(str(error))
             self._ledger.fail(error)
             return []
+        self._faults_in_a_row = 0
         self._ledger.close(shard)
         return [] if result is None else [result]
 

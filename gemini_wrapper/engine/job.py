@@ -5,73 +5,55 @@ Every answer is journalled by the hash of its prompt, so resuming a job is runni
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from gemini_wrapper.backends.base import Completion
 from gemini_wrapper.context.corpus import Corpus, gather
 from gemini_wrapper.context.documents import Document
 from gemini_wrapper.context.roots import Roots
 from gemini_wrapper.context.selecting import Selection
 from gemini_wrapper.context.shards import Shard, plan_shards
-from gemini_wrapper.engine.calling import Caller, ReroutedError
-from gemini_wrapper.engine.exchange import Answer, Exchange
-from gemini_wrapper.engine.fanout import Fanout
+from gemini_wrapper.context.tree import Tree
+from gemini_wrapper.engine.answering import Answerer, Plan, PlannedError
+from gemini_wrapper.engine.calling import Caller
+from gemini_wrapper.engine.fanout import Fanout, in_parallel
 from gemini_wrapper.engine.journal import Journal
 from gemini_wrapper.engine.ledger import Ledger
-from gemini_wrapper.engine.prompts import Prompt, Variables, render
+from gemini_wrapper.engine.prompts import Variables, render
 from gemini_wrapper.engine.prose import TextCheck, ask_text, text_problems
 from gemini_wrapper.engine.structured import Check, ask_json, find_problems
 from gemini_wrapper.errors import StopError, UnreadError
 from gemini_wrapper.hashing import digest
-from gemini_wrapper.results import Json
+from gemini_wrapper.results import Json, Model
 from gemini_wrapper.settings import Settings
-from gemini_wrapper.validation.problems import Problem
 from gemini_wrapper.validation.schemas import load_schema
 
 T = TypeVar("T")
+R = TypeVar("R")
+M = TypeVar("M", bound=Model)
 
 FRAME_TOKENS = 4_000
 """Room kept in a prompt for all that is not files."""
 
 
-class PlannedError(Exception):
-    """In a dry run, what a call raises in place of being made."""
-
-
-@dataclass
-class Plan:
-    """The calls that a dry run would have made."""
-
-    show: Callable[[str], None] | None = None
-    calls: int = 0
-    tokens: int = 0
-    is_exact: bool = True
-    """False once a prompt depends on answers that we do not have."""
-
-    def add(self, prompt: Prompt) -> None:
-        self.calls += 1
-        self.tokens += prompt.tokens
-        if self.show and self.is_exact:
-            self.show(prompt.text)
-
-
-@dataclass
 class Job:
-    roots: Roots
-    settings: Settings
-    ledger: Ledger
-    journal: Journal
-    caller: Caller
-    plan: Plan | None = None
-    _unread_keys: dict[UnreadError, str] = field(default_factory=dict)
+    def __init__(
+        self, roots: Roots, settings: Settings, ledger: Ledger, journal: Journal, caller: Caller, plan: Plan | None
+    ) -> None:
+        self.roots, self.settings, self.ledger, self.caller, self.plan = roots, settings, ledger, caller, plan
+        self._journal = journal
+        self._answerer = Answerer(ledger, journal, caller, plan)
+        self._gathered = ""
 
     async def gather(self, selection: Selection) -> Corpus:
         corpus = await asyncio.to_thread(gather, selection, self.roots, max_tokens=self.settings.max_input_tokens)
-        self.ledger.corpus = corpus
-        self.ledger.ran.add("completeness")
+        self.ledger.note_gathered(corpus)
+        self._gathered = repr((corpus.base, selection))
         return corpus
+
+    async def tree(self) -> Tree:
+        return await asyncio.to_thread(Tree, self.roots)
 
     def budget(self, wanted: int) -> int:
         """How many tokens of files a prompt gets: the user's choice or `wanted`, as far as the backend allows."""
@@ -84,12 +66,11 @@ class Job:
 
     async def shards(self, documents: Sequence[Document], *, tokens: int, files: int | None = None) -> list[Shard]:
         """Shards with the same boundaries as the last time that these paths were divided."""
-        corpus = self.ledger.corpus
-        key = digest("shards", repr(corpus and (corpus.base, corpus.selection)), str(tokens), str(files))
-        earlier = [(path, part) for path, part in await self.journal.hint(key) or ()]
+        key = digest("shards", self._gathered, str(tokens), str(files))
+        earlier = [(path, part) for path, part in await self._journal.hint(key) or ()]
         shards = await asyncio.to_thread(plan_shards, documents, tokens=tokens, files=files, earlier=earlier)
         if len(shards) > 1:
-            await self.journal.share(key, [shard.start for shard in shards])
+            await self._journal.share(key, [shard.start for shard in shards])
         return shards
 
     async def over(self, shards: Sequence[Shard], work: Callable[[Shard], Awaitable[T]]) -> list[T]:
@@ -101,12 +82,23 @@ class Job:
             except PlannedError:
                 return None
 
-        # A few more than can call at once, so that the next prompts are ready when a call ends.
-        width = 1 if self.plan else self.caller.target.pacer.concurrency + 2
-        results = await Fanout(unless_planned, self.ledger, self._remember_halving).run(shards, width=width)
+        results = await Fanout(unless_planned, self.ledger, self._answerer.remember_halving).run(
+            shards, width=self._width
+        )
         if self.plan and self.plan.calls:
             self.plan.is_exact = False
         return results
+
+    async def each(self, items: Sequence[T], work: Callable[[T], Awaitable[R]]) -> list[R | None]:
+        """An `attempt` at `work` on each item, concurrently."""
+
+        async def counted(item: T) -> R | None:
+            result = await self.attempt(work(item))
+            self.ledger.steps_done += result is not None
+            return result
+
+        self.ledger.steps_total += len(items)
+        return await in_parallel(items, counted, width=self._width)
 
     async def attempt(self, step: Awaitable[T]) -> T | None:
         """The step's result, or None with the reason in the ledger, so that the task can return what it has."""
@@ -118,6 +110,17 @@ class Job:
             pass
         return None
 
+    async def step(self, inputs: Sequence[str], work: Callable[[], Awaitable[M]], *, shape: type[M]) -> M:
+        """Slow work other than asking, done once for these inputs. Its result is stored, so it must be masked."""
+        key = digest("step", *inputs)
+        if (stored := await self._journal.own(key)) is not None:
+            return shape.model_validate(stored)
+        if self.plan:
+            raise PlannedError
+        result = await work()
+        await self._journal.keep(key, result)
+        return result
+
     async def ask(
         self,
         template: str,
@@ -128,12 +131,14 @@ class Job:
         check: Check | None = None,
     ) -> Json:
         """An object that fits `schemas/<answer>.json` and passes `check`. Items that stay wrong are rejected."""
-        schema = load_schema(answer)
+        schema = load_schema(answer, with_receipts=bool(shard and shard.pieces))
         prompt = await asyncio.to_thread(render, template, variables, schema=schema, shard=shard)
         self.ledger.ran.add("format")
-        value: Json = await self._answer(
-            prompt, partial(ask_json, prompt=prompt, check=check), partial(find_problems, schema=schema, check=check)
+        asking, recheck = (
+            partial(ask_json, prompt=prompt, check=check),
+            partial(find_problems, schema=schema, check=check),
         )
+        value: Json = (await self._answerer.answer(prompt, asking, recheck))["value"]
         return value
 
     async def write(
@@ -148,52 +153,18 @@ class Job:
         """A text of any length that passes `check`."""
         prompt = await asyncio.to_thread(render, template, variables, shard=shard)
         asking = partial(ask_text, prompt=prompt, check=check, is_markdown=is_markdown)
-        text: str = await self._answer(prompt, asking, partial(text_problems, check=check))
+        text: str = (await self._answerer.answer(prompt, asking, partial(text_problems, check=check)))["value"]
         return text
 
-    async def _answer(
-        self, prompt: Prompt, ask: Callable[[Exchange], Awaitable[Answer]], recheck: Callable[[Any], list[Problem]]
-    ) -> Any:
-        while True:
-            entry = await self.journal.find(prompt.key, self.caller.target)
-            if entry and "halved" in entry:
-                raise UnreadError(entry["halved"])
-            if entry and not await asyncio.to_thread(recheck, entry["value"]):
-                self.ledger.usage.cached_calls += 1
-                self.ledger.count_source(entry["backend"], entry["model"])
-                break
-            if self.plan:
-                self.plan.add(prompt)
-                raise PlannedError
-            if self.ledger.stop:
-                raise self.ledger.stop
-            try:
-                entry = await self._pay_for(prompt, ask)
-                break
-            except ReroutedError:
-                continue
-            except UnreadError as error:
-                self._unread_keys[error] = prompt.key
-                raise
-        self.ledger.rejected += entry["rejected"]
-        return entry["value"]
+    async def search(self, template: str, variables: Variables) -> tuple[str, list[Json]]:
+        """A text for which the model really searched the web, and the pages that the search engine returned."""
+        prompt = replace(await asyncio.to_thread(render, template, variables), access="search")
+        entry = await self._answerer.answer(
+            prompt, partial(ask_text, prompt=prompt, check=None, is_markdown=True), lambda _: []
+        )
+        return entry["value"], entry["sources"]
 
-    async def _pay_for(self, prompt: Prompt, ask: Callable[[Exchange], Awaitable[Answer]]) -> Json:
-        target, draft_key = self.caller.target, f"{prompt.key}-draft"
-        model = target.model
-
-        async def call(asking: Prompt) -> Completion:
-            nonlocal model
-            completion = await self.caller.call(asking, target)
-            model = completion.model
-            return completion
-
-        answer = await ask(Exchange(call, await self.journal.own(draft_key), partial(self.journal.keep, draft_key)))
-        entry = {"value": answer.value, "rejected": answer.rejected, "backend": target.backend.name, "model": model}
-        await self.journal.share(prompt.key, entry, target)
-        return entry
-
-    async def _remember_halving(self, error: UnreadError) -> None:
-        """So that a resumed or repeated job goes straight to the halves, whose answers it has."""
-        if key := self._unread_keys.pop(error, None):
-            await self.journal.share(key, {"halved": str(error)}, self.caller.target)
+    @property
+    def _width(self) -> int:
+        """A few more than can call at once, so that the next prompts are ready when a call ends."""
+        return 1 if self.plan else self.caller.target.pacer.concurrency + 2

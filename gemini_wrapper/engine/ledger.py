@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gemini_wrapper.backends.base import Completion
 from gemini_wrapper.context.corpus import Corpus
+from gemini_wrapper.context.documents import Document
 from gemini_wrapper.context.shards import Shard
 from gemini_wrapper.errors import (
     DeadlineError,
@@ -36,17 +37,25 @@ MOST_WARNINGS = 8
 class Ledger:
     def __init__(self) -> None:
         self.usage = Usage()
-        self.corpus: Corpus | None = None
+        self.base: Path | None = None
+        self.documents: dict[str, Document] = {}
+        self._skipped: dict[str, str] = {}
         self.stop: WrapperError | None = None
         """Why no more calls are made."""
         self.ran: set[CheckName] = set()
-        self.shards_done = self.shards_total = 0
+        self.shards = self.steps_done = self.steps_total = 0
         self._failed: set[str] = set()
         self._warnings: list[str] = []
         self.rejected: list[Json] = []
         self._open_pieces: Counter[str] = Counter()
         self._unread: dict[str, str] = {}
         self._started = time.monotonic()
+
+    def note_gathered(self, corpus: Corpus) -> None:
+        self.base = corpus.base
+        self.documents |= {document.path: document for document in corpus.documents}
+        self._skipped |= corpus.skipped
+        self.ran.add("completeness")
 
     def warn(self, warning: str) -> None:
         if warning not in self._warnings:
@@ -73,21 +82,25 @@ class Ledger:
 
     def open(self, shards: Iterable[Shard]) -> None:
         for shard in shards:
-            self.shards_total += 1
+            self.shards += 1
+            self.steps_total += 1
             self._open_pieces.update(piece.document.path for piece in shard.pieces)
 
     def replace(self, shard: Shard, halves: Iterable[Shard]) -> None:
-        self.shards_total -= 1
+        self.shards -= 1
+        self.steps_total -= 1
         self._open_pieces.subtract(piece.document.path for piece in shard.pieces)
         self.open(halves)
 
     def close(self, shard: Shard) -> None:
-        self.shards_done += 1
+        self.steps_done += 1
         self._open_pieces.subtract(piece.document.path for piece in shard.pieces)
 
-    def note_sent(self, shard: Shard) -> None:
-        """For a call outside `Job.over`."""
-        self._open_pieces.update(dict.fromkeys(shard.documents, 0))
+    def note_sent(self, shard: Shard | None) -> None:
+        """For files that a prompt holds outside `Job.over`. A model's own drafts are not input."""
+        documents = {path: each for path, each in (shard.documents if shard else {}).items() if not each.is_draft}
+        self.documents |= documents
+        self._open_pieces.update(dict.fromkeys(documents, 0))
 
     def give_up(self, shard: Shard, error: UnreadError) -> None:
         self._unread |= dict.fromkeys(shard.documents, str(error))
@@ -103,18 +116,18 @@ class Ledger:
         return [path for path, pieces in self._open_pieces.items() if pieces]
 
     def input(self, project: Path | None) -> Input | None:
-        if self.corpus is None:
+        if not self.documents:
             return None
-        documents, unread = self.corpus.documents, len(self.unread())
+        documents, unread = self.documents.values(), len(self.unread())
         return Input(
-            files=len(documents) + len(self.corpus.skipped),
+            files=len(documents) + len(self._skipped),
             sent=len(self._open_pieces) - unread,
             not_sent=len(documents) - len(self._open_pieces) or None,
-            skipped=Counter(self.corpus.skipped.values()),
+            skipped=Counter(self._skipped.values()),
             unread=unread,
             redactions=sum(len(document.secrets) for document in documents),
-            shards=self.shards_total,
-            root=None if self.corpus.base == project else str(self.corpus.base),
+            shards=self.shards,
+            root=None if self.base in (project, None) else str(self.base),
         )
 
     def appendix(self) -> dict[str, Listing]:
@@ -124,17 +137,15 @@ class Ledger:
             "unread": [
                 {"path": path, "reason": self._unread.get(path, "The job stopped first.")} for path in self.unread()
             ],
-            "skipped": [
-                {"path": path, "reason": why} for path, why in (self.corpus.skipped if self.corpus else {}).items()
-            ],
+            "skipped": [{"path": path, "reason": why} for path, why in self._skipped.items()],
         }
         return {name: Listing(items=items, shown=0) for name, items in lists.items() if items}
 
     def status(self) -> Status:
         if self.stop:
             will_pass = isinstance(self.stop, QuotaError | RateLimitError | DeadlineError | UnreadError)
-            return "partial" if will_pass or self.shards_done else "failed"
-        if self.unread() and (self.shards_done or not self._failed):
+            return "partial" if will_pass or self.steps_done else "failed"
+        if self.unread() and (self.steps_done or not self._failed):
             return "partial"
         return "invalid" if self._failed else "complete"
 
@@ -156,7 +167,7 @@ class Ledger:
         return self.usage.model_copy(update={"seconds": round(time.monotonic() - self._started, 2)}, deep=True)
 
     def progress(self, *, throttled: bool) -> Progress:
-        left, paid = self.shards_total - self.shards_done, min(self.shards_done, self.usage.calls)
+        left, paid = self.steps_total - self.steps_done, min(self.steps_done, self.usage.calls)
         eta = round((time.monotonic() - self._started) / paid * left) if paid and left else None
-        waiting_on = "rate limit" if throttled else "model" if self.shards_total else "reading files"
-        return Progress(done=self.shards_done, total=self.shards_total, eta_seconds=eta, waiting_on=waiting_on)
+        waiting_on = "rate limit" if throttled else "model" if self.steps_total else "reading files"
+        return Progress(done=self.steps_done, total=self.steps_total, eta_seconds=eta, waiting_on=waiting_on)

@@ -12,7 +12,7 @@ from gemini_wrapper.context.packing import Packed, pack
 from gemini_wrapper.context.secrets import mask
 from gemini_wrapper.context.shards import Shard
 from gemini_wrapper.hashing import digest
-from gemini_wrapper.results import compact
+from gemini_wrapper.results import Access, compact
 from gemini_wrapper.validation.schemas import Schema
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ class Prompt:
     schema: Schema | None = None
     shard: Shard | None = None
     packed: Packed | None = None
+    access: Access = "none"
     background: str = ""
     """Text that orients the model, but whose change is no reason to pay for the answer again."""
 

@@ -54,12 +54,17 @@ def find_problems(answer: Json, schema: Schema, check: Check | None) -> list[Pro
 
 async def _whole_answer(exchange: Exchange, prompt: Prompt, schema: Schema) -> Json:
     """A model cannot resume in mid-document, so the whole items are kept and the rest comes as a new one."""
-    draft: Json = exchange.draft or {}
+    saved = exchange.draft or {"answer": {}, "closed": False}
+    draft: Json = saved["answer"]
+    if saved["closed"]:
+        return draft
     patience, error, nonsense = Patience(), None, 0
     while True:
         asking = prompt
         if any(draft.values()) or error:
-            received = {name: clip_strings(draft[name], 100) for name in schema.lists if draft.get(name)}
+            received = {
+                name: clip_strings(draft[name], 100) for name in schema.lists if isinstance(draft.get(name), list)
+            }
             asking = prompt.followed_by("continue_json", received=received, error=error)
         reply = (await patience.call(exchange, asking)).text
         found = salvage(reply, schema.members)
@@ -70,9 +75,9 @@ async def _whole_answer(exchange: Exchange, prompt: Prompt, schema: Schema) -> J
         merged = _merge(draft, _without_nulls(found.members), schema)
         if found.closed:
             return {name: [] for name in schema.lists if name not in schema.definition["required"]} | merged
-        if any(len(merged.get(name) or ()) > len(draft.get(name) or ()) for name in schema.lists):
+        if _item_count(merged) > _item_count(draft):
             patience.progressed()
-            await exchange.save_draft(merged)
+            await exchange.save_draft({"answer": merged, "closed": False})
         elif not found.members and receipts is None and reply.rstrip().endswith((".", "!", "?", "}")):
             nonsense, error = nonsense + 1, "It held no JSON object of the schema."
             if nonsense > MOST_REPAIRS:
@@ -89,6 +94,10 @@ def _merge(draft: Json, more: Json, schema: Schema) -> Json:
             known = {_identity(item) for item in draft[name]}
             merged[name] = draft[name] + [item for item in more[name] if _identity(item) not in known]
     return merged
+
+
+def _item_count(answer: Json) -> int:
+    return sum(len(member) for member in answer.values() if isinstance(member, list))
 
 
 def _identity(item: object) -> str:
@@ -115,7 +124,7 @@ async def _repair_items(
         hopeless |= {key for key, own in faults.items() if not all(problem.repairable for problem in own)}
         if not (asked := {key: own for key, own in faults.items() if key not in hopeless}):
             break
-        await exchange.save_draft(answer)
+        await exchange.save_draft({"answer": answer, "closed": True})
         corrected = await _ask_corrections(exchange, prompt, answer, asked)
         hopeless |= asked.keys() - corrected.keys()
         for (name, index), item in corrected.items():

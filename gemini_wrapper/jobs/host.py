@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from gemini_wrapper.context.roots import Roots, launch_folder
+from gemini_wrapper.engine.answering import Plan
 from gemini_wrapper.engine.calling import Caller
-from gemini_wrapper.engine.job import Job, Plan
+from gemini_wrapper.engine.job import Job
 from gemini_wrapper.engine.journal import Journal
 from gemini_wrapper.engine.ledger import Ledger
 from gemini_wrapper.engine.routing import Router
@@ -47,7 +48,7 @@ class Host:
             roots=roots.at(args.cwd),
             settings=self.settings,
             ledger=ledger,
-            journal=Journal(self.sessions, session_id, lease, reads_cache=args.reads_cache()),
+            journal=Journal(self.sessions, session_id, lease, caching=args.caching()),
             caller=Caller(route, ledger, seconds=args.timeout_ms / 1000),
             plan=plan,
         )

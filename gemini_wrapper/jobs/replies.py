@@ -3,7 +3,9 @@
 from gemini_wrapper.context.corpus import sizes_by_folder
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.errors import WrapperError
-from gemini_wrapper.results import Failure, Json, Reply, Usage, clip, without_empty
+from gemini_wrapper.jobs.applying import Application
+from gemini_wrapper.reports.digest import digest
+from gemini_wrapper.results import Failure, Json, Listing, Reply, Result, Usage, Validation, clip, without_empty
 from gemini_wrapper.sessions.records import Session
 
 
@@ -37,7 +39,7 @@ def refusal(error: WrapperError) -> Reply:
 def planned(job: Job) -> Reply:
     assert job.plan
     ledger, target = job.ledger, job.caller.target
-    documents = ledger.corpus.documents if ledger.corpus and ledger.shards_total else ()
+    documents = ledger.documents.values() if job.plan.calls else ()
     result = {
         "calls": job.plan.calls,
         "input_tokens": job.plan.tokens,
@@ -49,6 +51,14 @@ def planned(job: Job) -> Reply:
     if job.plan.calls and (missing := target.backend.missing()):
         advice = f"It cannot run yet: {missing}."
     return Reply(status="planned", result=result, input=ledger.input(job.roots.project), usage=usage, next=advice)
+
+
+def applied(session: Session, application: Application) -> Reply:
+    files = Listing(items=[{"path": path, "change": change} for path, change in application.outcomes.items()])
+    validation = Validation(valid=True, checks={"scope": "passed"}, warnings=application.warnings[:20])
+    return digest(
+        Reply(status="complete", session_id=session.id, validation=validation), Result(lists={"files": files})
+    )
 
 
 def listed(session: Session) -> Json:

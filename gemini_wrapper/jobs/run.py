@@ -6,12 +6,12 @@ import logging
 from datetime import UTC, datetime
 from pathlib import Path
 
-from gemini_wrapper.errors import DeadlineError, InputError, StorageError, WrapperError
+from gemini_wrapper.errors import DeadlineError, StorageError, WrapperError
 from gemini_wrapper.jobs import replies
 from gemini_wrapper.jobs.host import Host
 from gemini_wrapper.reports.digest import digest
 from gemini_wrapper.reports.markdown import markdown
-from gemini_wrapper.results import Failure, Listing, Reply, Result, Status, clip, counted
+from gemini_wrapper.results import Failure, Listing, Reply, Result, Status, clip
 from gemini_wrapper.sessions.records import Order, Session, result_part
 from gemini_wrapper.sessions.sessions import INTERRUPTED
 from gemini_wrapper.sessions.store import Lease
@@ -33,7 +33,6 @@ class Run:
             update={"status": "running", "error": None, "validation": None, "report": None}
         )
         self._job = host.job(self._args, self._roots, session_id=session.id, lease=lease)
-        self._is_new = session.usage is None
         self._stop_as: Status = "partial"
         self._working = asyncio.create_task(self._work())
         self.reply = asyncio.create_task(self._see_through())
@@ -55,10 +54,11 @@ class Run:
         async with asyncio.timeout(self._args.timeout_ms / 1000 + GRACE_SECONDS):
             for turn in range(min(self._session.settled, len(messages)), len(messages) + 1):
                 result = await self._take_turn(turn)
-                self._session.turn, self._session.settled = turn, turn + (not self._job.ledger.stop)
-                if self._job.ledger.stop or turn == len(messages):
+                session, ledger = self._session, self._job.ledger
+                session.turn = turn
+                if ledger.stop:
                     break
-                self._job = self._host.job(self._args, self._roots, session_id=self._session.id, lease=self._lease)
+                session.answered, session.settled = turn, min(session.settled, turn) if ledger.unread() else turn + 1
         return result
 
     async def _take_turn(self, turn: int) -> Result:
@@ -67,13 +67,18 @@ class Run:
             result = await self._task.run(self._args, self._job)
         else:
             previous = await sessions.read(self._session.id, result_part(turn - 1), Result) or Result()
-            if unread := previous.items("unread"):
-                ledger.warn(f"An earlier turn left {counted(len(unread), 'file')} unread.")
             result = await self._task.follow_up(self._args, previous, self._order.messages[turn - 1], self._job)
         ledger.ran.update(result.checked)
         for name, listing in ledger.appendix().items():
             carried = result.items(name) if name == "rejected" else []
-            result.lists[name] = Listing(items=carried + listing.items, shown=0)
+            result.lists[name] = Listing(
+                items=[each for each in carried if each not in listing.items] + listing.items, shown=0
+            )
+        if result.staged:
+            result.head["staged_dir"] = str(
+                await sessions.run(self._host.shelf.put_staged, self._session.id, result.staged)
+            )
+            result.advice = f'gemini_apply(session_id="{self._session.id}") writes the staged files into the project.'
         await sessions.write(self._lease, result_part(turn), result)
         return result
 
@@ -94,15 +99,18 @@ class Run:
             result = self._working.result()
         elif isinstance(error, TimeoutError):
             self._job.ledger.fail(DeadlineError("The job reached its deadline (timeout_ms)."))
-        elif isinstance(error, InputError) and self._is_new and not self._job.ledger.usage.calls:
-            await self._host.sessions.run(lambda: self._host.sessions.store.delete(self._session.id, with_cached=False))
-            await self._host.sessions.run(self._host.shelf.remove, self._session.id)
-            raise error
         elif isinstance(error, WrapperError):
             self._job.ledger.fail(error)
         else:
             log.error("Session %s crashed", self._session.id, exc_info=error)
-            return "failed", Failure(code="internal", message=clip(f"A bug in gemini-wrapper: {error!r}", 600)), None
+            return (
+                "failed",
+                Failure(
+                    code="internal",
+                    message=f"A bug in gemini-wrapper ({type(error).__name__}). Its standard error has the trace.",
+                ),
+                None,
+            )
         cause = self._job.ledger.stop or (error if isinstance(error, WrapperError) else None)
         return self._job.ledger.status(), Failure.of(cause) if cause else None, result
 
@@ -128,7 +136,10 @@ class Run:
                 markdown, f"{self._task.command} {session.title}", replies.frame(session), result
             )
             session.report = str(await self._host.sessions.run(self._host.shelf.put_report, session.id, text))
-            session.summary = clip(next((result.head[k] for k in ("answer", "summary") if result.head.get(k)), ""), 300)
+            session.summary = clip(
+                next((result.head[k] for k in ("answer", "summary", "synthesis", "notes") if result.head.get(k)), ""),
+                300,
+            )
         await self._save(session)
         return digest(replies.frame(session), result or Result())
 

@@ -11,16 +11,17 @@ from typing import Any, Self
 
 from gemini_wrapper.context.roots import OutsideRootsError
 from gemini_wrapper.context.secrets import load_scanner, mask
-from gemini_wrapper.engine.job import Plan
+from gemini_wrapper.engine.answering import Plan
 from gemini_wrapper.errors import InputError, StorageError, WrapperError
 from gemini_wrapper.jobs import replies
+from gemini_wrapper.jobs.applying import prepare
 from gemini_wrapper.jobs.host import Host
 from gemini_wrapper.jobs.run import Run
-from gemini_wrapper.jobs.tools import TASKS, TOOLS, CancelArgs, ContinueArgs, StatusArgs, command_line, parse
+from gemini_wrapper.jobs.tools import TASKS, TOOLS, ApplyArgs, CancelArgs, ContinueArgs, StatusArgs, command_line, parse
 from gemini_wrapper.reports.digest import digest
 from gemini_wrapper.reports.pages import Filter, page
 from gemini_wrapper.results import Json, Reply, Result, clip
-from gemini_wrapper.sessions.records import Order, Session, checked_id, new_session_id, result_part
+from gemini_wrapper.sessions.records import Applied, Order, Session, checked_id, new_session_id, result_part
 from gemini_wrapper.sessions.store import Lease
 from gemini_wrapper.tasks.task import AnyTask, JobArguments
 
@@ -60,6 +61,8 @@ class Jobs:
                     return await self._continue(args, on_progress)
                 case StatusArgs():
                     return await self._status(args)
+                case ApplyArgs():
+                    return await self._apply(args)
                 case _:
                     assert isinstance(args, CancelArgs)
                     return await self._cancel(args)
@@ -102,7 +105,11 @@ class Jobs:
         session = Session(id=new_session_id(), task=task.name, title=title, status="running", updated=datetime.now(UTC))
         lease = await self._host.sessions.run(self._host.sessions.store.acquire, session.id)
         assert lease
-        return await self._await(self._launch(session, order, lease), args.wait_seconds, on_progress)
+        reply = await self._await(self._launch(session, order, lease), args.wait_seconds, on_progress)
+        if reply.error and reply.error.code == InputError.code and not (reply.usage and reply.usage.calls):
+            await self._delete(session.id, with_cached=False)  # Wrong arguments leave nothing to resume.
+            return Reply(status="failed", error=reply.error)
+        return reply
 
     async def _plan(self, task: AnyTask, args: JobArguments, plan: Plan) -> Reply:
         job = self._host.job(args, self._host.roots.allowing(self._typed_roots(args)), plan=plan)
@@ -127,7 +134,7 @@ class Jobs:
             if order is None:
                 raise StorageError(f"Session {session.id} has lost its arguments. Start the job again.")
             if args.message:  # It replaces a message that was never answered.
-                order.messages[max(0, session.settled - 1) :] = [await _masked(args.message)]
+                order.messages[session.answered :] = [await _masked(args.message)]
             task_args = TASKS[session.task].arguments.model_validate(order.arguments)
             if task_args.tier() or order.messages:
                 self._host.get_ready(task_args)
@@ -164,9 +171,33 @@ class Jobs:
             await asyncio.sleep(POLL_SECONDS / 2)
         if not args.forget:
             return replies.frame(await sessions.get(session_id))
-        await sessions.run(lambda: sessions.store.delete(session_id, with_cached=True))
-        await sessions.run(self._host.shelf.remove, session_id)
+        await self._delete(session_id, with_cached=True)
         return Reply(status="cancelled", session_id=session_id, result={"forgotten": True})
+
+    async def _apply(self, args: ApplyArgs) -> Reply:
+        sessions = self._host.sessions
+        session = await sessions.get(checked_id(args.session_id))
+        lease = await sessions.run(sessions.store.acquire, session.id)
+        if lease is None:
+            raise InputError("The job is still running. Wait for it with gemini_continue.")
+        try:
+            staged, order = (await self._result(session)).staged, await sessions.read(session.id, "order", Order)
+            if not (staged and order):
+                raise InputError(f"Session {session.id} has staged no files.")
+            roots = self._host.roots.allowing(map(Path, order.roots)).at(order.arguments.get("cwd"))
+            applied = await sessions.read(session.id, "applied", Applied) or Applied()
+            application = await asyncio.to_thread(prepare, staged, args.paths, roots, applied)
+            # Recorded first, so that after a kill between two files, applying again finishes the work.
+            await sessions.write(lease, "applied", application.record)
+            await sessions.run(application.write)
+        finally:
+            await sessions.run(lease.release)
+        return replies.applied(session, application)
+
+    async def _delete(self, session_id: str, *, with_cached: bool) -> None:
+        sessions = self._host.sessions
+        await sessions.run(lambda: sessions.store.delete(session_id, with_cached=with_cached))
+        await sessions.run(self._host.shelf.remove, session_id)
 
     def _typed_roots(self, args: JobArguments) -> list[Path]:
         if not self._at_terminal:

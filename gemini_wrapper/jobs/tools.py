@@ -8,8 +8,18 @@ from pydantic import Field, ValidationError
 
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.results import Json, Severity, clip, compact
-from gemini_wrapper.tasks import analyze, scan
-from gemini_wrapper.tasks.task import ANY_CASE, AS_LIST, AnyTask, Arguments, JobArguments, Text, Tool, WaitSeconds
+from gemini_wrapper.tasks import analyze, dialogue, document, generate, research, scan, test
+from gemini_wrapper.tasks.task import (
+    ANY_CASE,
+    AS_LIST,
+    AnyTask,
+    Arguments,
+    JobArguments,
+    Text,
+    Texts,
+    Tool,
+    WaitSeconds,
+)
 
 __all__ = ["SHARED_ARGUMENTS", "TASKS", "TOOLS", "Tool", "command_line", "option_name", "parse"]
 
@@ -26,7 +36,7 @@ class StatusArgs(Arguments):
     session_id: str | None = None
     cursor: str | None = Field(None, description="From the previous page.")
     severity: Annotated[tuple[Annotated[Severity, ANY_CASE], ...], AS_LIST] = Field((), description="Only these.")
-    path: str | None = Field(None, description="Only this file or folder.")
+    path: str | None = Field(None, description="Only this file or folder. For staged files, their diff.")
     backend: Annotated[str | None, ANY_CASE] = Field(None, description="Only this backend's sessions.")
 
 
@@ -35,7 +45,15 @@ class CancelArgs(Arguments):
     forget: bool = Field(False, description="Also delete all that the session stored.")
 
 
-TASKS: dict[str, AnyTask] = {task.name: task for task in (analyze.TASK, scan.TASK)}
+class ApplyArgs(Arguments):
+    session_id: str
+    paths: Texts = Field((), description="Only these staged files or folders.")
+
+
+TASKS: dict[str, AnyTask] = {
+    task.name: task
+    for task in (analyze.TASK, scan.TASK, research.TASK, generate.TASK, dialogue.TASK, test.TASK, document.TASK)
+}
 TOOLS: dict[str, Tool] = {
     **TASKS,
     **{
@@ -62,6 +80,18 @@ TOOLS: dict[str, Tool] = {
                 command="cancel",
                 description="Stop a job. It can be resumed later, unless forget is set.",
                 arguments=CancelArgs,
+                positional="session_id",
+                read_only=False,
+                destructive=True,
+                open_world=False,
+            ),
+            Tool(
+                name="gemini_apply",
+                command="apply",
+                description="Write a session's staged files into the project, all or none. Refuses a file that failed "
+                "validation or has changed since it was read.",
+                returns="`files[path, change]`.",
+                arguments=ApplyArgs,
                 positional="session_id",
                 read_only=False,
                 destructive=True,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from gemini_wrapper.reports.diffs import diff
 from gemini_wrapper.reports.plain import in_words, label, place, visible
 from gemini_wrapper.results import SEVERITIES, Json, Reply, Result, without_empty
 
@@ -20,6 +21,8 @@ def markdown(title: str, frame: Reply, result: Result) -> str:
             blocks.append(f"## {label(name)} ({len(listing.items):,})")
             is_cited = any("quote" in item or "unquoted" in item for item in listing.items)
             blocks += _cited(listing.items) if is_cited else [_table(listing.items)]
+    for path, file in result.staged.items():
+        blocks += [f"## Staged: {_line(path)}", _fenced(diff(path, file).rstrip("\n") or "No change.")]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -42,7 +45,8 @@ def _cited(items: list[Json]) -> Iterator[str]:
     yield "Each quote is the file's own text. That proves the place, not the claim."
     for item in sorted(items, key=lambda item: SEVERITIES.index(item.get("severity", "info"))):
         rest = {name: value for name, value in item.items() if name not in _PLACE_FIELDS}
-        yield f"### {_line(rest.pop('title', None) or rest.pop('claim', None) or place(item))}"
+        heading = next((rest.pop(name) for name in ("title", "claim", "test", "symbol") if name in rest), None)
+        yield f"### {_line(heading or place(item))}"
         if tags := [rest.pop(name) for name in ("severity", "category", "status", "id") if name in rest]:
             yield _line(" · ".join(tags))
         if "description" in rest:

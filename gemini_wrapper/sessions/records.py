@@ -24,7 +24,9 @@ class Session(Model):
     turn: int | None = None
     """The latest turn that left a result: 0 for the task itself, then one for each follow-up."""
     settled: int = 0
-    """How many turns ran to their end, so that the next can build on them."""
+    """How many turns ran to their end with every file read, and need not run again."""
+    answered: int = 0
+    """How many follow-ups have had an answer."""
     summary: str | None = None
     validation: Validation | None = None
     input: Input | None = None
@@ -42,6 +44,11 @@ class Order(Model):
     """Paths that the user typed on the command line, and so allowed."""
     messages: list[str] = []
     """Follow-ups, each a turn after the task's own."""
+
+
+class Applied(Model):
+    hashes: dict[str, str | None] = {}
+    """For each staged text that was applied, the hash of the bytes written. None for a deletion."""
 
 
 class DamagedError(StorageError):

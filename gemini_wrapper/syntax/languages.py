@@ -43,6 +43,15 @@ def language_of(path: str) -> str | None:
     return _BY_SUFFIX.get(PurePosixPath(path).suffix.lower())
 
 
+def is_code(path: str) -> bool:
+    return language_of(path) in GRAMMARS.keys() - {"css"}
+
+
+def language_named(name: str) -> str | None:
+    """By the name or suffix after a code fence."""
+    return name if name in _PARSED else _BY_SUFFIX.get(f".{name}")
+
+
 @dataclass(frozen=True)
 class Grammar:
     definitions: str = ""

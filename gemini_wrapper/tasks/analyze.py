@@ -8,10 +8,11 @@ from pydantic import Field
 from gemini_wrapper.context.graph import import_graph
 from gemini_wrapper.context.selecting import Selection
 from gemini_wrapper.engine.job import Job
+from gemini_wrapper.engine.journal import Caching
 from gemini_wrapper.results import Listing, Result, Tier
-from gemini_wrapper.tasks import findings
-from gemini_wrapper.tasks.follow_up import answer_question
-from gemini_wrapper.tasks.reading import Reader
+from gemini_wrapper.tasks.steps import findings
+from gemini_wrapper.tasks.steps.follow_up import answer_question
+from gemini_wrapper.tasks.steps.reading import Reader
 from gemini_wrapper.tasks.task import ANY_CASE, Depth, JobArguments, Paths, Pattern, Task
 
 Focus = Literal["architecture", "patterns", "dependencies", "security", "performance", "all"]
@@ -41,8 +42,8 @@ class Args(JobArguments):
     def typed_paths(self) -> tuple[str, ...]:
         return self.path
 
-    def reads_cache(self) -> bool:
-        return not self.fresh
+    def caching(self) -> Caching:
+        return "fresh" if self.fresh else "shared"
 
 
 async def run(args: Args, job: Job) -> Result:

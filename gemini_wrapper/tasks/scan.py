@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from pydantic import Field
@@ -11,14 +10,13 @@ from gemini_wrapper.context.corpus import Corpus
 from gemini_wrapper.context.documents import Document
 from gemini_wrapper.context.layout import folders_above, main_folders
 from gemini_wrapper.context.selecting import Selection
-from gemini_wrapper.context.shards import Shard
 from gemini_wrapper.engine.job import Job
+from gemini_wrapper.engine.journal import Caching
 from gemini_wrapper.results import Json, Listing, Result, Tier, counted, without_empty
-from gemini_wrapper.tasks.follow_up import answer_question
-from gemini_wrapper.tasks.reading import HUNTING_TOKENS, summarise
+from gemini_wrapper.tasks.steps.covering import Coverer
+from gemini_wrapper.tasks.steps.follow_up import answer_question
+from gemini_wrapper.tasks.steps.reading import HUNTING_TOKENS, summarise
 from gemini_wrapper.tasks.task import JobArguments, Paths, Pattern, Task
-from gemini_wrapper.validation.citations import Locator
-from gemini_wrapper.validation.problems import Problem
 
 FILES_PER_SHARD = 200
 
@@ -41,6 +39,9 @@ class Args(JobArguments):
 
     def typed_paths(self) -> tuple[str, ...]:
         return self.path
+
+    def caching(self) -> Caching:
+        return "shared"
 
 
 async def run(args: Args, job: Job) -> Result:
@@ -70,35 +71,11 @@ async def follow_up(args: Args, previous: Result, message: str, job: Job) -> Res
 
 
 async def _describe(job: Job, corpus: Corpus) -> tuple[dict[str, str], list[str]]:
-    """Each file's summary, and a note on each shard. Files that the model passes over are asked for again."""
-    summaries = {each.path: "Empty." for each in corpus.documents if not (each.text.strip() or each.attachment)}
-    notes: list[str] = []
-
-    async def describe(shard: Shard) -> tuple[dict[str, str], str]:
-        locator, wanted = Locator(shard), [path for path in shard.documents if path not in summaries]
-
-        def check(answer: Json) -> Iterator[Problem]:
-            paths = [locator.path_meant(item["path"]) for item in answer["files"]]
-            for index, path in enumerate(paths):
-                if path not in shard.documents:
-                    yield Problem("scope", f"{path} was not sent.", ("files", index), repairable=False)
-            if wanted and not set(wanted) & set(paths):
-                yield Problem("completeness", f"files must have an entry for each file, such as {wanted[0]}.")
-
-        answer = await job.ask("scan", {"count": len(wanted)}, answer="scan", shard=shard, check=check)
-        return {locator.path_meant(item["path"]): item["summary"] for item in answer["files"]}, answer["summary"]
-
-    pending, most = list(corpus.documents), FILES_PER_SHARD
-    while pending:
-        shards = await job.shards(pending, tokens=job.budget(HUNTING_TOKENS["medium"]), files=most)
-        answers = await job.over(shards, describe)
-        for described, _ in answers:
-            summaries = described | summaries  # A split file keeps the summary of its start.
-        notes = notes or [note for _, note in answers]
-        unread = set(job.ledger.unread())
-        pending = [each for each in pending if each.path not in summaries and each.path not in unread and not job.plan]
-        most = max(1, most // 2)
-    return summaries, notes
+    """Each file's summary, and a note on each shard."""
+    empty = {each.path: "Empty." for each in corpus.documents if not (each.text.strip() or each.attachment)}
+    coverer = Coverer(job, "scan", lambda piece: [] if piece.document.path in empty else [""])
+    await coverer.cover(corpus.documents, tokens=HUNTING_TOKENS["medium"], files=FILES_PER_SHARD)
+    return empty | {path: text for (path, _), text in coverer.texts.items()}, coverer.notes
 
 
 def _facts(document: Document) -> Json:

@@ -9,7 +9,8 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 from pydantic import BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from gemini_wrapper.engine.job import Job
-from gemini_wrapper.results import Model, Result, Tier
+from gemini_wrapper.engine.journal import Caching
+from gemini_wrapper.results import Access, Model, Result, Tier
 
 
 def parse_if_json(value: object) -> object:
@@ -41,6 +42,7 @@ OneOrMore = Annotated[
 Depth = Annotated[Literal["shallow", "medium", "deep"], ANY_CASE]
 Paths = Annotated[OneOrMore, Field(min_length=1, description="Files or folders.")]
 Pattern = Annotated[OneOrMore, Field(description='Globs such as "*.{ts,tsx}". A leading ! excludes.')]
+ContextFiles = Annotated[Texts, Field(description="Files or folders to read first.")]
 WaitSeconds = Annotated[float | None, Field(ge=0, description="How long to wait before the reply says running.")]
 
 
@@ -56,7 +58,7 @@ class JobArguments(Arguments):
         "auto", pattern=r"^\w[\w./:@\[\]-]*$", description="auto, flash, pro or a model id."
     )
     cwd: str | None = Field(None, description="The folder that relative paths start from.")
-    timeout_ms: int = Field(3_600_000, gt=0, description="The job's deadline.")
+    timeout_ms: int = Field(3_600_000, gt=0, le=7 * 86_400_000, description="The job's deadline.")
     wait_seconds: WaitSeconds = None
     dry_run: bool = Field(False, description="Only count the calls and tokens.")
 
@@ -68,11 +70,15 @@ class JobArguments(Arguments):
         """What the model `auto` means, or None if no model is needed."""
         return "flash"
 
+    def access_needed(self) -> Access:
+        return "none"
+
     def typed_paths(self) -> tuple[str, ...]:
         return ()
 
-    def reads_cache(self) -> bool:
-        return True
+    def caching(self) -> Caching:
+        """Answers are shared between jobs only where asking again should give the same."""
+        return "private"
 
 
 A = TypeVar("A", bound=JobArguments)

@@ -1,10 +1,10 @@
 """What a check found wrong, in words that go back to the model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gemini_wrapper.errors import InvalidAnswerError
-from gemini_wrapper.results import CheckName, clip
+from gemini_wrapper.results import CheckName, Json, clip
 
 ItemKey = tuple[str, int]
 """A list of the answer, and an index into it."""
@@ -24,4 +24,19 @@ class Problem:
 def still_invalid(problems: Sequence[Problem], answer: object) -> InvalidAnswerError:
     listed = clip(" ".join(problem.message for problem in problems), 600)
     checks = {problem.check for problem in problems}
-    return InvalidAnswerError(f"The answer was still wrong after repair. {listed}", checks=checks, answer=answer)
+    return InvalidAnswerError(
+        f"The answer was still wrong after repair. {listed}",
+        checks=checks,
+        answer=answer,
+        problems=[problem.message for problem in problems],
+    )
+
+
+def numbering_problems(answer: Json, name: str, field: str, count: int, *, complete: bool = True) -> Iterator[Problem]:
+    """For a list whose items each answer one of `count` numbered things, and say which in `field`."""
+    numbers = [item[field] for item in answer[name]]
+    for index, number in enumerate(numbers):
+        if not 1 <= number <= count:
+            yield Problem("scope", f"There is no {field} {number}.", (name, index), repairable=False)
+    if complete and (missing := [str(number) for number in range(1, count + 1) if number not in numbers]):
+        yield Problem("completeness", f"{name} has nothing for {field} {', '.join(missing)}.")

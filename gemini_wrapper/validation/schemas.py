@@ -46,9 +46,12 @@ class Schema:
 
 
 @cache
-def load_schema(name: str) -> Schema:
+def load_schema(name: str, *, with_receipts: bool = True) -> Schema:
     """`schemas/<name>.json`, with the files that it refers to written in, as a model must see it."""
-    return Schema(_read(f"{name}.json"))
+    definition = _read(f"{name}.json")
+    if not with_receipts and definition["properties"].pop("receipts", None):
+        definition["required"].remove("receipts")
+    return Schema(definition)
 
 
 def _read(file: str) -> Json:

@@ -17,6 +17,10 @@ def test_a_secret_is_masked_and_nothing_else(line, secret):
     "line",
     [
         "token = get_token()",
+        "connect(password=password1)",
+        "password = hashed_sha256",
+        "    password: Base64String,",
+        'fields = ("password", "password2")',
         "password = request.POST['password']",
         'api_key = os.environ["OPENAI_API_KEY"]',
         'SECRET_KEY = "change-me-in-production"',
@@ -41,6 +45,12 @@ def test_each_secret_has_its_own_placeholder_wherever_it_recurs_and_lines_are_ke
     assert masked.count("\n") == text.count("\n") and masked.endswith("last = 1\n")
     assert [secret.value for secret in secrets] == [PRIVATE_KEY, value, TOKEN]
     assert PLACEHOLDER.findall(masked) == [secrets[index].placeholder for index in (0, 1, 1, 2)]
+
+
+async def test_a_secret_found_in_one_file_is_masked_in_the_others(tools, api, project):
+    write(project, {"a.yml": f"- name: API_KEY\n  value: {(value := noise(24))}\n", "b.py": f'connect("{value}")\n'})
+    await tools.analyze(path=".")
+    assert value not in api.sent and PLACEHOLDER.search(api.calls[0].prompt.files["b.py"])
 
 
 def test_secret_files_are_known_by_name():

@@ -13,7 +13,7 @@ from gemini_wrapper.engine.prose import ask_text
 from gemini_wrapper.engine.salvage import salvage
 from gemini_wrapper.engine.structured import ask_json
 from gemini_wrapper.errors import InvalidAnswerError
-from gemini_wrapper.tasks.findings import Citing, merge
+from gemini_wrapper.tasks.steps.findings import Citing, merge
 from gemini_wrapper.validation.schemas import load_schema
 from tests.harness import flaws_in, module, places, write
 from tests.standin.model import Model

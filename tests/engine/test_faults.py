@@ -5,6 +5,7 @@ import pytest
 
 from tests.harness import flaws_in, module, package, places, write
 from tests.standin.gemini import daily_quota, rate_limit
+from tests.standin.model import finding
 from tests.standin.server import Step
 
 
@@ -171,3 +172,49 @@ async def test_with_no_backend_a_job_fails_at_once_and_says_how_to_get_one(tools
     assert reply["error"]["code"] == "no_backend" and "aistudio.google.com" in reply["error"]["message"]
     assert "session_id" not in reply
     assert "cannot run yet" in (await tools.analyze(path=".", dry_run=True))["next"]
+
+
+async def test_many_levels_of_halving_are_found_again_by_the_next_job(tools, api, project):
+    write(project, package(32))
+    overflow = Step(status=400, message="The input token count (9) exceeds the maximum number of tokens allowed (8).")
+    api.respond = lambda call: overflow if len(call.prompt.files) > 1 else None
+    assert (await tools.analyze(path="."))["status"] == "complete"
+    again = await tools.analyze(path=".")
+    assert (again["status"], again["usage"]["calls"]) == ("complete", 0)
+
+
+async def test_a_request_refused_for_one_file_does_not_stop_the_others(tools, api, project, small_shards):
+    write(project, package(80))
+    api.respond = lambda call: Step(status=400) if "src/part3/module79.py" in call.prompt.files else None
+    reply = await tools.analyze(path=".")
+    assert (reply["status"], reply["input"]["unread"]) == ("partial", 1) and reply["result"]["summary"]
+
+
+async def test_a_follow_up_does_not_hide_unread_files(tools, api, project):
+    write(project, package(4))
+    api.respond = lambda call: (
+        Step(blocked=True) if "src/part1/module1.py" in call.prompt.files and "auditing" in call.prompt.text else None
+    )
+    session = {"session_id": (await tools.analyze(path="."))["session_id"]}
+    followed = await tools.resume(**session, message="Why?")
+    assert (followed["status"], followed["input"]["unread"]) == ("partial", 1) and followed["result"]["answer"]
+
+    api.respond = lambda call: None
+    done = await tools.resume(**session)
+    assert done["status"] == "complete" and "unread" not in await tools.whole(done)
+
+
+async def test_a_stop_during_repair_does_not_send_the_shard_again(tools, api, project):
+    write(project, package(8))
+    api.model.members["findings"] = [finding("Off", {"path": "src/part0/module0.py", "quote": "not there"})]
+    api.script(Step(), Step(status=401))
+    await tools.resume(session_id=(await tools.analyze(path="."))["session_id"])
+    assert [len(call.prompt.files) for call in api.shard_calls] == [8, 1, 1]
+
+
+@pytest.mark.parametrize(("variable", "value"), [("GEMINI_API_KEY", "“hidden”"), ("ALL_PROXY", "socks5://127.0.0.1:1")])
+async def test_an_unusable_key_or_proxy_is_named(tools, project, monkeypatch, variable, value):
+    monkeypatch.setenv(variable, value)
+    write(project, {"app.py": module("app")})
+    message = (await tools.analyze(path="."))["error"]["message"]
+    assert ("GEMINI_API_KEY" in message or "proxy" in message) and "hidden" not in message

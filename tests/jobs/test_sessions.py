@@ -165,3 +165,9 @@ async def test_a_journal_that_cannot_be_written_is_a_clear_error(tools, api, hel
 
     blocker.unlink()
     assert (await tools.resume(session_id=reply["session_id"]))["status"] == "complete"
+
+
+async def test_an_error_that_comes_after_a_running_reply_is_delivered(tools, project):
+    write(project, {"app.py": module("app")})
+    reply = await tools.finish(await tools.analyze(path=".", pattern="*.rs", wait_seconds=0))
+    assert "none fits pattern" in reply["error"]["message"]

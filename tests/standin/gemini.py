@@ -9,11 +9,23 @@ from tests.standin.server import Call, StandIn, Step, in_chunks
 RPC = "type.googleapis.com/google.rpc"
 
 
+REDIRECT = "https://vertexaisearch.cloud.google.com/grounding-api-redirect"
+
+
 class GeminiStandIn(StandIn):
+    pages = ()
+    """The sites that a search returns. With none, the model never searches."""
+
     def handle(self, http, body, size):
         model, method = re.search(r"models/([^:]+):(\w+)", http.path).groups()
         if method == "countTokens":
             return http.send_json(200, {"totalTokens": size // 4})
+        if method == "generateContent":  # How the CLI's search tool searches.
+            found = {"content": {"role": "model", "parts": [{"text": "Results."}]}, "finishReason": "STOP"}
+            return http.send_json(200, {"candidates": [found | self._grounding()]})
+        tools = str(body.get("tools"))
+        if self.pages and "google_web_search" in tools and len(body["contents"]) == 1:
+            self.script(Step(tool=("google_web_search", {"query": "anything"})))
         texts = [part["text"] for content in body["contents"] for part in content["parts"] if "text" in part]
         text = next(each for each in texts if not each.startswith("<session_context>"))
         call = Call(model, body, size, Prompt(text), dict(http.headers))
@@ -36,7 +48,13 @@ class GeminiStandIn(StandIn):
             reason = "SAFETY" if step.blocked else "MAX_TOKENS" if was_cut else "STOP"
             events[-1]["candidates"][0]["finishReason"] = reason
             events[-1]["usageMetadata"] = {"promptTokenCount": call.tokens, "candidatesTokenCount": len(reply) // 4}
+        if self.pages and "googleSearch" in tools:
+            events[-1]["candidates"][0] |= self._grounding()
         return http.send_events(events, drop=step.drop)
+
+    def _grounding(self):
+        chunks = [{"web": {"uri": f"{REDIRECT}/{site}", "title": site}} for site in self.pages]
+        return {"groundingMetadata": {"webSearchQueries": ["anything"], "groundingChunks": chunks}}
 
 
 def daily_quota():

@@ -52,7 +52,8 @@ class Model:
             "findings": lambda _: self.findings(prompt, sometimes),
             "evidence": _evidence,
             "key_files": lambda _: [path for path, text in prompt.files.items() if "KEY" in text],
-            "files": lambda _: [{"path": p, "summary": f"About {p}."} for p, text in prompt.files.items() if text],
+            "entries": _entries,
+            "notes": _notes if prompt.schema["properties"].get("notes", {}).get("items") else "Kept simple.",
             "summary": f"These {len(prompt.files)} files are in fair shape.",
             "answer": f"The answer, from {len(prompt.files)} files.",
         } | self.members
@@ -90,6 +91,22 @@ def finding(title, *locations, severity="high", **more):
         "severity": severity,
         **more,
     }
+
+
+def _entries(prompt):
+    listed = re.findall(
+        r"(?m)^(\S+): (.*)$", prompt.instructions.partition("in this order:")[2].partition("Start with")[0]
+    )
+    symbols = [
+        {"path": path, "symbol": name, "text": f"About {name}."} for path, names in listed for name in names.split(", ")
+    ]
+    return symbols or [{"path": path, "text": f"About {path}."} for path, text in prompt.files.items() if text]
+
+
+def _notes(prompt):
+    key_files = [path for path, text in prompt.files.items() if "KEY" in text]
+    note = {"text": f"Read {len(prompt.files)} files.", "key_files": key_files}
+    return [{"topic": int(number), **note} for number in re.findall(r"(?m)^(\d+)\. ", prompt.instructions)]
 
 
 def _label(item):

@@ -22,7 +22,7 @@ class Prompt:
         files = {}
         for heading, text in self._blocks:
             if heading.startswith("FILE "):
-                path = re.sub(r"( \[(only a|attached|continued)[^\]]*\])+$", "", heading[5:])
+                path = re.sub(r"( \[(only a|your draft|attached|continued)[^\]]*\])+$", "", heading[5:])
                 files[path] = files.get(path, "") + text
         return files
 
@@ -72,6 +72,12 @@ class Prompt:
     @property
     def is_correction(self):
         return "\n# Correct your answer\n" in self.instructions
+
+    @cached_property
+    def target(self):
+        """The file or section that is to be written."""
+        found = re.search(r'(?m)^Write (\S+)\.(?: It will be run.*)?$|Write the body of "(.*?)"', self.instructions)
+        return found and (found[1] or found[2])
 
     def _tagged(self, name, end):
         found = re.search(rf"(?s)<({name}-\w+)>\n(.*){end}</\1>", self.instructions)

@@ -100,7 +100,7 @@ async def test_findings_without_a_quote_or_with_needs_are_labelled(tools, api, p
 async def test_two_flaws_on_one_line_stay_and_a_reworded_one_goes(tools, api, project):
     write(project, {"app.py": module("app")})
     place = {"path": "app.py", "quote": "return value * 7"}
-    titles = ["SQL injection in search", "Missing access check", "SQL injection via search term"]
+    titles = ["SQL injection in search", "Shell injection in search", "SQL injection via search term"]
     api.model.members["findings"] = [finding(title, place) for title in titles]
     found = (await tools.analyze(path="."))["result"]["findings"]
 
@@ -233,3 +233,22 @@ async def test_a_dry_run_counts_what_the_real_run_sends(tools, api, project, sma
     assert plan["result"]["calls"] == usage["calls"]
     assert plan["result"]["input_tokens"] == pytest.approx(usage["input_tokens"], rel=0.1)
     assert (await tools.analyze(path=".", dry_run=True))["result"]["calls"] == 0
+
+
+async def test_the_last_call_gets_the_nominated_stretch_of_a_huge_file_and_says_so(tools, api, project, small_shards):
+    write(project, {"big.py": module("big", functions=200, flaws=()) + "KEY = 'at the very end'\n"})
+    reply = await tools.analyze(path=".", question="What is the key?")
+
+    assert "at the very end" in api.calls[-1].prompt.files["big.py"]
+    assert "only part of big.py" in reply["validation"]["warnings"][0]
+
+
+async def test_a_follow_up_keeps_the_earlier_answer_checks_ids_and_notices_changed_code(tools, api, project):
+    write(project, {"app.py": module("app")})
+    first = await tools.analyze(path=".", focus="architecture")
+    write(project, {"app.py": "x = 1\n"})
+    api.model.members["answer"] = lambda prompt: "Better." if prompt.is_correction else "See F-deadbe."
+    reply = await tools.resume(session_id=first["session_id"], message="Why?")
+
+    assert reply["result"]["answer"] == "Better." and "has changed since" in reply["validation"]["warnings"][0]
+    assert (await tools.whole(reply))["conversation"][0]["answer"] == first["result"]["answer"]

@@ -36,8 +36,8 @@ async def test_every_file_gets_its_summary(tools, api, project, backend):
 
 async def test_files_that_the_model_passes_over_are_asked_for_again(tools, api, project):
     write(project, files := package(12))
-    api.model.members["files"] = lambda prompt: [
-        {"path": path, "summary": "Done."} for path in [*list(prompt.files)[:5], "ghost.py"]
+    api.model.members["entries"] = lambda prompt: [
+        {"path": path, "text": "Done."} for path in [*list(prompt.files)[:5], "ghost.py"]
     ]
     reply = await tools.scan(path=".")
 
@@ -48,8 +48,8 @@ async def test_files_that_the_model_passes_over_are_asked_for_again(tools, api, 
 
 async def test_a_file_that_never_gets_a_summary_is_unread(tools, api, project):
     write(project, FILES)
-    api.model.members["files"] = lambda prompt: [
-        {"path": p, "summary": "Done."} for p in prompt.files if p != "README.md"
+    api.model.members["entries"] = lambda prompt: [
+        {"path": p, "text": "Done."} for p in prompt.files if p != "README.md"
     ]
     reply = await tools.scan(path=".")
 

@@ -1,24 +1,24 @@
 """Having a model read a corpus: hunting through it shard by shard, or understanding it as a whole."""
 
 import asyncio
+import bisect
 import itertools
-import posixpath
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from gemini_wrapper.context.corpus import Corpus
-from gemini_wrapper.context.documents import Document
 from gemini_wrapper.context.graph import ImportGraph
 from gemini_wrapper.context.layout import main_folders
 from gemini_wrapper.context.selecting import MANIFEST
-from gemini_wrapper.context.shards import Piece, Shard, plan_shards
+from gemini_wrapper.context.shards import Piece, Shard, fitting
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.errors import TooLargeError
 from gemini_wrapper.results import Json, clip, counted
-from gemini_wrapper.tasks import findings
-from gemini_wrapper.tasks.findings import Citing
+from gemini_wrapper.tasks.steps import findings
+from gemini_wrapper.tasks.steps.findings import Citing
+from gemini_wrapper.validation.problems import Problem
 
 HUNTING_TOKENS = {"shallow": 180_000, "medium": 100_000, "deep": 50_000}
 UNDERSTANDING_TOKENS = 400_000
@@ -42,6 +42,7 @@ class Reader:
     def __init__(self, job: Job, corpus: Corpus, brief: Json, graph: ImportGraph | None = None) -> None:
         """`brief` holds what the prompts are about: focus, depth and question."""
         self._job, self._corpus, self._graph = job, corpus, graph
+        self._nominated: dict[str, list[Piece]] = {}
         self._folders = main_folders((document.path for document in corpus.documents), most=MAPPED_FOLDERS)
         self._variables = {"question": None, "conversation": [], **brief, "folder_map": " ".join(self._folders)}
 
@@ -52,7 +53,7 @@ class Reader:
         found = findings.merge([*known, *(each for part in parts for each in part.findings)])
         notes = [note for part in parts for note in part.notes]
         # One shard's own summary will do, unless it may rest on a rejected finding.
-        if len(parts) == self._job.ledger.shards_total == 1 and not self._job.ledger.rejected:
+        if len(parts) == self._job.ledger.shards == 1 and not self._job.ledger.rejected:
             extra = f" The secret scanner adds {counted(len(known), 'finding')}." if known else ""
             return Reading(parts[0].summary + extra, findings=found, notes=notes)
         return Reading(await summarise(self._job, self._variables, notes, found), findings=found, notes=notes)
@@ -73,8 +74,8 @@ class Reader:
                 path for rank in itertools.zip_longest(*(part.key_files for part in parts)) for path in rank if path
             ],
         )
-        if self._job.ledger.shards_total == 1:
-            return replace(parts[0], findings=gathered.findings) if parts else gathered
+        if parts and parts[0].answer:
+            return replace(parts[0], findings=gathered.findings)
         if not parts and not self._job.plan:
             return gathered
         manifests = [each.path for each in self._corpus.documents if self._graph and MANIFEST.search(each.path)]
@@ -89,10 +90,14 @@ class Reader:
 
     async def _read_together(self, earlier: Reading, paths: Sequence[str]) -> Reading:
         by_path = {document.path: document for document in self._corpus.documents}
-        wanted = [by_path[path] for path in dict.fromkeys(paths) if path in by_path]
+        wanted = Shard.of([by_path[path] for path in dict.fromkeys(paths) if path in by_path]).pieces
         room = self._job.room(UNDERSTANDING_TOKENS)
         while True:
-            shard = await asyncio.to_thread(_fitting, wanted, room)
+            # Of a file that cannot go whole, the stretches that shards nominated.
+            pieces = [
+                each for p in wanted for each in (p.tokens > room and self._nominated.get(p.document.path)) or [p]
+            ]
+            shard = await asyncio.to_thread(fitting, Shard(tuple(pieces)), room)
             try:
                 reading = await self._read("answer", shard, earlier)
             except TooLargeError:
@@ -100,8 +105,9 @@ class Reader:
                     raise
                 room = min(shard.tokens // 2, self._job.room(room))
                 continue
-            self._job.ledger.note_sent(shard)
-            return replace(reading, key_files=list(shard.documents))
+            if shard.cut_paths:
+                self._job.ledger.warn(f"The answer's call had room for only part of {', '.join(shard.cut_paths)}.")
+            return replace(reading, key_files=[path for path in shard.documents if path not in shard.cut_paths])
 
     async def _in_shards(self, step: str) -> list[Reading]:
         tokens = self._job.budget(HUNTING_TOKENS[self._variables["depth"]])
@@ -109,7 +115,7 @@ class Reader:
         return await self._job.over(shards, partial(self._read, step))
 
     async def _read(self, step: str, shard: Shard, earlier: Reading | None = None) -> Reading:
-        is_part = len(shard.documents) < len(self._corpus.documents) or not all(p.is_whole for p in shard.pieces)
+        is_part = len(shard.documents) < len(self._corpus.documents) or bool(shard.cut_paths)
         variables = {
             **self._variables,
             "is_part": is_part,
@@ -117,16 +123,25 @@ class Reader:
             "earlier": earlier and _digest(earlier.notes, earlier.findings),
         }
         citing = Citing(shard)
-        answer = await self._job.ask(step, variables, answer=step, shard=shard, check=citing.check)
+
+        def check(answer: Json) -> Iterator[Problem]:
+            yield from citing.check(answer)
+            if earlier:
+                yield from findings.unknown_ids(f"{answer['answer']} {answer['summary']}", earlier.findings)
+
+        answer = await self._job.ask(step, variables, answer=step, shard=shard, check=check)
         meant = [citing.locator.path_meant(path) for path in answer.get("key_files", ())]
         found = citing.findings(answer)
+        key_files = [path for path in meant if path in shard.documents] + [each["path"] for each in found]
+        for piece in shard.only(set(key_files) & set(shard.cut_paths)).pieces if step == "survey" else ():
+            bisect.insort(self._nominated.setdefault(piece.document.path, []), piece, key=lambda each: each.start)
         return Reading(
             summary=answer["summary"],
             answer=answer.get("answer", ""),
             findings=found,
             evidence=[citing.located(item, "claim") for item in answer.get("evidence", ())],
             notes=[f"{_span(shard)}: {answer['summary']}"] if shard.pieces else [],
-            key_files=[path for path in meant if path in shard.documents] + [each["path"] for each in found],
+            key_files=key_files,
         )
 
     def _imports(self, shard: Shard, *, overall: bool) -> Json | None:
@@ -163,16 +178,3 @@ def _digest(notes: list[str], found: list[Json]) -> Json:
 def _span(shard: Shard) -> str:
     first, last = shard.pieces[0].document.path, shard.pieces[-1].document.path
     return first if first == last else f"{first} to {last}"
-
-
-def _fitting(documents: Sequence[Document], room: int) -> Shard:
-    """The documents that fit, passing over those that do not. Of one that can never fit, its start."""
-    pieces: list[Piece] = []
-    for document in documents:
-        piece = Shard.of([document]).pieces[0]
-        if piece.tokens > room >= 1_000 and not pieces:
-            piece = plan_shards([document], tokens=room // 2)[0].pieces[0]
-        if piece.tokens <= room:
-            pieces.append(piece)
-            room -= piece.tokens
-    return Shard(tuple(sorted(pieces, key=lambda piece: posixpath.split(piece.document.path))))

@@ -12,6 +12,7 @@ from gemini_wrapper.validation.citations import Locator
 from gemini_wrapper.validation.problems import Problem
 
 FINDING_ID = re.compile(r"\bF-[0-9a-f]{4,8}\b")
+_SMALL_WORDS = {"a", "an", "the", "in", "of", "on", "to", "via", "by", "for", "with", "through", "from"}
 BRIEF = ("id", "severity", "title", "path", "cell", "page", "line", "status")
 
 
@@ -40,7 +41,7 @@ class Citing:
 def merge(findings: Iterable[Json]) -> list[Json]:
     """Most severe first, each once, with an id that lasts as long as the quoted code does."""
     places: dict[tuple[object, ...], list[Json]] = defaultdict(list)
-    for finding in findings:
+    for finding in sorted(findings, key=lambda each: (SEVERITIES.index(each["severity"]), "id" not in each)):
         rivals = places[(*_place(finding), finding["category"])]
         if not any(_same_claim(finding, rival) for rival in rivals):
             rivals.append(finding)
@@ -106,8 +107,8 @@ def _place(finding: Json) -> tuple[str, int, int]:
 
 
 def _same_claim(one: Json, other: Json) -> bool:
-    """A repeated finding may be reworded, while two flaws can share a line."""
-    words = [set(re.findall(r"\w+", each["title"].lower())) for each in (one, other)]
+    """A repeated finding may be reworded, but two flaws can share a line: one title must hold the other."""
     if "source" in one or "source" in other:
         return {**one, "id": None} == {**other, "id": None}
-    return 2 * len(words[0] & words[1]) >= len(words[0] | words[1])
+    first, second = (set(re.findall(r"\w+", each["title"].lower())) - _SMALL_WORDS for each in (one, other))
+    return first <= second or second <= first

@@ -4,17 +4,22 @@ import re
 
 from gemini_wrapper.context.corpus import Corpus
 from gemini_wrapper.engine.job import Job
-from gemini_wrapper.results import Json, Listing, Result, compact, counted
-from gemini_wrapper.tasks import findings
-from gemini_wrapper.tasks.reading import Reader, Reading
+from gemini_wrapper.results import Json, Listing, Result, clip, compact, counted
+from gemini_wrapper.tasks.steps import findings
+from gemini_wrapper.tasks.steps.reading import Reader, Reading
 
 
 async def answer_question(job: Job, corpus: Corpus, previous: Result, question: str) -> Result:
     """From all the files if they went in one call; else from the notes and the files most likely to matter."""
     known, notes = previous.items("findings"), previous.memory.get("notes", [])
     conversation = previous.items("conversation")
-    if previous.head.get("answer") and previous.memory.get("question"):
-        conversation = [*conversation, {"question": previous.memory["question"], "answer": previous.head["answer"]}]
+    if answer := previous.head.get("answer"):
+        asked = previous.memory.get("question") or "What did you work out?"
+        conversation = [*conversation, {"question": asked, "answer": answer}]
+    if stale := _stale(known, corpus):
+        job.ledger.warn(
+            f"The code quoted by {', '.join(stale[:10])} has changed since. Run the audit again to update them."
+        )
     reader = Reader(
         job, corpus, {"focus": "all", "depth": "medium", "question": question, "conversation": conversation}
     )
@@ -28,19 +33,27 @@ async def answer_question(job: Job, corpus: Corpus, previous: Result, question: 
     head: Json = {**previous.head, "answer": reading.answer, "basis": None, "counts": findings.counts(ordered)}
     advice = None
     if reading.answer and len(reading.key_files) < len(corpus.documents):
-        used = f"{len(reading.key_files):,} of {counted(len(corpus.documents), 'file')}"
+        used = f"{len(reading.key_files):,} of {counted(len(corpus.documents), 'file')} whole"
         head["basis"] = f"The earlier notes and findings, and {used}."
-        rescan = compact({"path": corpus.selection.paths, "pattern": corpus.selection.patterns})
+        rescan = clip(compact({"path": corpus.selection.paths, "pattern": corpus.selection.patterns}), 300)
         advice = (
             f"To ask it of every file (about {corpus.tokens:,} input tokens): gemini_analyze {rescan} with question."
         )
     lists = {name: each.model_copy(update={"shown": 0}) for name, each in previous.lists.items()} | {
-        "evidence": Listing(items=reading.evidence),
+        "evidence": Listing(items=reading.evidence + previous.items("evidence"), shown=len(reading.evidence)),
         "findings": findings.listing(ordered, shown=len(ordered) - len(old)),
         "conversation": Listing(items=conversation, shown=0),
     }
     memory = {**previous.memory, "question": question}
-    return Result(head=head, lists=lists, checked=("scope", "citations"), advice=advice, memory=memory)
+    return Result(
+        head=head, lists=lists, staged=previous.staged, checked=("scope", "citations"), advice=advice, memory=memory
+    )
+
+
+def _stale(known: list[Json], corpus: Corpus) -> list[str]:
+    texts = {document.path: document.text for document in corpus.documents}
+    quoted = [(each, each["quote"].partition("\n")[0].strip(" …")) for each in known if "quote" in each]
+    return [each["id"] for each, line in quoted if line not in texts.get(each["path"], "")]
 
 
 def _cited_paths(corpus: Corpus, previous: Result, question: str) -> list[str]:

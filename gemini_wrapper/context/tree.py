@@ -1,0 +1,97 @@
+"""The project around a job: what it holds, read only as needed, and which of its paths may be written."""
+
+import contextlib
+import os
+import posixpath
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from gemini_wrapper.context.corpus import masked
+from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.graph import Modules
+from gemini_wrapper.context.reading import SkippedError, read_bytes, to_document
+from gemini_wrapper.context.roots import Roots
+from gemini_wrapper.context.selecting import Selection, Selector
+from gemini_wrapper.errors import InputError
+from gemini_wrapper.hashing import digest
+from gemini_wrapper.results import Staged
+
+# `git~1` is that folder's short name on Windows, which also ignores trailing dots and spaces.
+_GIT_FOLDER = re.compile(r"(?i)(\.git|git~1)[. ]*")
+
+
+@dataclass(frozen=True)
+class Target:
+    """A file that a job may stage."""
+
+    path: str
+    original: Document | None
+    base_hash: str | None
+
+    def staged(self, text: str | None, problems: list[str] | None = None) -> Staged:
+        original = self.original.text if self.original else None
+        return Staged(text=text, original=original, base_hash=self.base_hash, problems=problems or [])
+
+
+class Tree:
+    """Paths are relative to cwd."""
+
+    def __init__(self, roots: Roots) -> None:
+        self.roots, self.base = roots, roots.cwd
+        self._selector = Selector(Selection((".",)), roots, self.base)
+        candidates = list(self._selector.under(self.base)) if roots.root_of(self.base) else []
+        self.paths = [candidate.path for candidate in candidates]
+        self.sendable = {candidate.path: candidate.file for candidate in candidates if not candidate.skip}
+        self._documents: dict[str, Document | None] = {}
+
+    @cached_property
+    def modules(self) -> Modules:
+        return Modules(self.paths)
+
+    def document(self, path: str) -> Document | None:
+        """Masked. None if there is no such file, or it may not be sent."""
+        if path not in self._documents and path in self.sendable:
+            try:
+                self._documents[path] = masked(to_document(path, read_bytes(self.sendable[path]), named=False))
+            except SkippedError:
+                self._documents[path] = None
+        return self._documents.get(path)
+
+    def fingerprint(self) -> str:
+        """Changes when any file does."""
+        states = []
+        for path in self.paths:
+            with contextlib.suppress(OSError):
+                status = (self.base / path).lstat()
+                states.append(f"{path} {status.st_size} {status.st_mtime_ns}")
+        return digest(*states)
+
+    def target(self, typed: str) -> Target:
+        file = writable(self.roots, self.roots.interpret(typed))
+        path = posixpath.normpath(Path(os.path.relpath(file, self.base)).as_posix())
+        try:
+            if reason := self._selector.reason_to_skip(file.as_posix(), named=True):
+                raise SkippedError(reason)
+            if not os.path.lexists(file):
+                return Target(path, None, None)
+            data = read_bytes(str(file))
+            document = to_document(path, data, named=False)
+            if document.sections:
+                raise SkippedError("not plain text")
+        except SkippedError as skip:
+            raise InputError(
+                f"{typed} cannot be written, as it is not a file that may be read: {skip.reason}."
+            ) from None
+        return Target(path, masked(document), digest(data))
+
+
+def writable(roots: Roots, file: Path) -> Path:
+    """`file` must be a real path already."""
+    root = roots.root_of(file)
+    if root is None:
+        raise InputError(f"{file} is outside the project, so nothing may be written there.")
+    if any(_GIT_FOLDER.fullmatch(part) for part in file.parts) or not str(file).isprintable():
+        raise InputError(f"{str(file)!r} is under .git or has an unprintable name, so nothing may be written there.")
+    return file

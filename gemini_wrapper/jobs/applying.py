@@ -1,0 +1,102 @@
+"""Writing a session's staged files into the project: the only place where that happens."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.graph import Modules
+from gemini_wrapper.context.roots import Roots
+from gemini_wrapper.context.saving import to_bytes
+from gemini_wrapper.context.tree import writable
+from gemini_wrapper.disk import replace_all
+from gemini_wrapper.errors import InputError, StorageError
+from gemini_wrapper.hashing import digest
+from gemini_wrapper.results import Staged, clip
+from gemini_wrapper.sessions.records import Applied
+
+
+@dataclass(frozen=True)
+class Application:
+    """What applying will do, once nothing stands in its way."""
+
+    contents: dict[Path, bytes | None]
+    outcomes: dict[str, str]
+    record: Applied
+    warnings: list[str]
+
+    def write(self) -> None:
+        try:
+            replace_all(self.contents)
+        except OSError as error:
+            raise StorageError(f"Nothing was applied: {error}") from None
+
+
+def prepare(staged: Mapping[str, Staged], typed: Sequence[str], roots: Roots, applied: Applied) -> Application:
+    chosen = list(dict.fromkeys(path for each in typed for path in _staged_under(each, staged, roots))) or list(staged)
+    contents, outcomes, hashes, refusals = {}, {}, dict(applied.hashes), []
+    for path in chosen:
+        file, version = staged[path], _version(path, staged[path])
+        try:
+            place = writable(roots, roots.interpret(path))
+            current = _read(place)
+            if file.problems:
+                raise InputError(f"{path} failed validation: {file.problems[0]}")
+            if version in hashes and hashes[version] == _hash(current):
+                outcomes[path] = "already applied"
+                continue
+            if _hash(current) != file.base_hash:
+                raise InputError(f"{path} has changed since it was read.")
+            if file.change != "unchanged":
+                contents[place] = None if file.text is None else to_bytes(path, file.text, place, current)
+                hashes[version] = _hash(contents[place])
+            outcomes[path] = file.change
+        except InputError as refusal:
+            refusals.append(clip(str(refusal), 300))
+    if refusals:
+        raise InputError(
+            f"Nothing was applied. {' '.join(refusals[:8])} "
+            "Name the other files in paths, or have these redone with gemini_continue and a message."
+        )
+    left_out = {
+        path
+        for path, file in staged.items()
+        if path not in chosen and file.change != "unchanged" and _version(path, file) not in hashes
+    }
+    return Application(contents, outcomes, Applied(hashes=hashes), _missing_imports(staged, chosen, left_out))
+
+
+def _staged_under(typed: str, staged: Mapping[str, Staged], roots: Roots) -> list[str]:
+    meant = roots.interpret(typed)
+    paths = [path for path in staged if roots.interpret(path).is_relative_to(meant)]
+    if not paths:
+        raise InputError(f"{typed} is not staged. These are: {clip(', '.join(staged), 600)}")
+    return paths
+
+
+def _missing_imports(staged: Mapping[str, Staged], chosen: list[str], left_out: set[str]) -> list[str]:
+    modules, warnings = Modules(staged), []
+    for path in chosen if left_out else ():
+        document = Document(path, staged[path].text or "")
+        needed = {
+            each for wanted in document.outline.imports for each in modules.resolve(path, document.language, wanted)
+        }
+        warnings += [f"{path} imports {each}, which was left out." for each in sorted(needed & left_out)]
+    return warnings
+
+
+def _version(path: str, file: Staged) -> str:
+    return digest(path, repr(file.text))
+
+
+def _hash(data: bytes | None) -> str | None:
+    return None if data is None else digest(data)
+
+
+def _read(place: Path) -> bytes | None:
+    try:
+        if place.exists() and not place.is_file():
+            raise InputError(f"{place} is no longer a regular file.")
+        return place.read_bytes() if place.exists() else None
+    except OSError as error:
+        raise InputError(f"Cannot read {place}: {error.strerror}.") from None

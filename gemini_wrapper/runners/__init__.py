@@ -1,0 +1,1 @@
+"""Running a project's own tests and reading their reports."""

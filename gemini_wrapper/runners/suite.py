@@ -1,0 +1,175 @@
+"""Running a project's tests, in place or in a scratch copy, and what came of it."""
+
+import asyncio
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
+
+from gemini_wrapper.context.listing import list_files
+from gemini_wrapper.context.secrets import is_secret_file, mask
+from gemini_wrapper.errors import RunnerError
+from gemini_wrapper.processes import environment_for, run_program
+from gemini_wrapper.results import Model, clip
+from gemini_wrapper.runners.commands import Invocation, Runner
+from gemini_wrapper.runners.reports import Case, FileCoverage, read_cases, read_coverage
+from gemini_wrapper.settings import Settings, variable
+
+TOOLCHAIN_VARIABLES = (
+    *("GOPATH", "GOROOT", "GOCACHE", "GOMODCACHE", "GOFLAGS", "CARGO_HOME", "RUSTUP_*", "JAVA_HOME", "GEM_*"),
+    *("DOTNET_ROOT", "NODE_OPTIONS", "NODE_PATH", "PYENV_*", "LD_LIBRARY_PATH", "DJANGO_SETTINGS_MODULE"),
+)
+COPIED_IGNORED_BYTES = 50_000_000
+TRACE_CHARACTERS = 4_000
+
+
+class Outcome(Model):
+    """Masked, with paths relative to the job's cwd."""
+
+    passed: int = 0
+    skipped: int = 0
+    failures: list[Case] = []
+    files: dict[str, FileCoverage] | None = None
+    coverage: float | None = None
+
+
+@dataclass(frozen=True)
+class Suite:
+    runner: Runner
+    base: Path
+    """What paths are relative to."""
+    folder: Path
+    """Where the runner starts."""
+    sources: Sequence[str]
+    tests: Sequence[str]
+    """None named means all."""
+    marker: str | None
+    settings: Settings
+
+    async def run(self) -> Outcome:
+        return await self.run_with({}, self.tests)
+
+    async def run_with(self, added: Mapping[str, str], tests: Sequence[str]) -> Outcome:
+        """With files `added`, the run is in a copy of the project that has them."""
+        marker = self.marker if set(tests) != set(added) else None
+        with tempfile.TemporaryDirectory(prefix="gemini-wrapper-", ignore_cleanup_errors=True) as name:
+            (output := Path(name).resolve() / "output").mkdir()
+            base = await asyncio.to_thread(self._copy, output.parent / "copy", added) if added else self.base
+            folder = Path(os.path.normpath(base / os.path.relpath(self.folder, self.base)))
+            inside = [
+                [Path(os.path.relpath(base / path, folder)).as_posix() for path in own] for own in (tests, self.sources)
+            ]
+            run = Invocation(folder, inside[0], inside[1], output, marker, is_copy=bool(added))
+            printed = await self._execute(run)
+            return await asyncio.to_thread(self._read, run, base, printed)
+
+    async def _execute(self, run: Invocation) -> str:
+        own = self.runner.environment(run)
+        env = environment_for(Path(), (*TOOLCHAIN_VARIABLES, *map(str.upper, self.settings.test_variables)))
+        env |= own | {"PATH": os.pathsep.join(filter(None, (own.get("PATH"), env["PATH"]))), "NO_COLOR": "1"}
+        printed = []
+        for command in self.runner.commands(run):
+            try:
+                done = await run_program(command, cwd=run.folder, env=env, seconds=self.settings.test_seconds)
+            except OSError as error:
+                raise RunnerError(f"Cannot run {self.runner.name}: {error}") from None
+            if done.exit_code is None:
+                limit = f"{self.settings.test_seconds:g} s ({variable('test_seconds')})"
+                raise RunnerError(f"The tests did not end within {limit}. Last output: {_tail(done.output)}")
+            printed.append(done)
+        # pytest's codes for an interruption, an internal error and wrong usage.
+        if not run.results.exists() or (self.runner.name == "pytest" and printed[0].exit_code not in (0, 1, 5)):
+            raise RunnerError(
+                f"{self.runner.name} exited with {printed[0].exit_code} and no full report: {_tail(printed[0].output)}"
+            )
+        return printed[0].output
+
+    def _read(self, run: Invocation, base: Path, printed: str) -> Outcome:
+        sources = set(self.sources)
+
+        @cache
+        def source_named(spelling: str) -> str | None:
+            path = Path(os.path.relpath(run.folder / spelling, base)).as_posix()
+            # Go's reports start each path with the module's name.
+            endings = (spelling.split("/", count)[-1] for count in range(1, 6) if not (run.folder / spelling).exists())
+            return next((each for each in (path, *endings) if each in sources), None)
+
+        try:
+            cases = read_cases(run.results)
+            report = next(run.output.rglob(run.coverage.name), None)
+            files = (
+                read_coverage(report, lambda names: next(filter(None, map(source_named, names)), None))
+                if report
+                else {}
+            )
+        except (ParseError, ValueError, KeyError) as error:
+            raise RunnerError(
+                f"Cannot read {self.runner.name}'s report ({error!r}). Last output: {_tail(printed)}"
+            ) from None
+
+        def clean(text: str) -> str:
+            return mask(text.replace(f"{base}/", ""), "tests")[0]
+
+        failures = [
+            Case(
+                name=clean(each.name),
+                outcome="failed",
+                message=clip(clean(each.message), 600),
+                trace=_ends(clean(each.trace)),
+            )
+            for each in cases
+            if each.outcome == "failed"
+        ]
+        passed = sum(each.outcome == "passed" for each in cases)
+        outcome = Outcome(passed=passed, skipped=len(cases) - passed - len(failures), failures=failures)
+        if files:
+            outcome.files, outcome.coverage = files, _percentage(files, with_branches=self.runner.counts_branches)
+        return outcome
+
+    def _copy(self, copy: Path, added: Mapping[str, str]) -> Path:
+        """Returns the copy's base. Folders that git ignores, where dependencies live, are linked."""
+        top = Path(os.path.commonpath([self.base, self.folder]))
+        listed = {Path(path) for path in list_files(top, top)}
+        own_folders = {folder for path in listed for folder in path.parents}
+        for folder in sorted(own_folders):
+            (copy / folder).mkdir(parents=True, exist_ok=True)
+            for entry in (top / folder).iterdir() if (top / folder).is_dir() else ():
+                path = folder / entry.name
+                if (
+                    path in own_folders
+                    or entry.name in (".git", "__pycache__")
+                    or (is_secret_file(path.as_posix()) and entry.is_file())
+                ):
+                    continue
+                if entry.is_symlink() or (
+                    entry.is_file() and (path in listed or entry.stat().st_size < COPIED_IGNORED_BYTES)
+                ):
+                    shutil.copy2(entry, copy / path, follow_symlinks=False)
+                else:
+                    (copy / path).symlink_to(entry)
+        base = copy / self.base.relative_to(top)
+        for name, text in added.items():
+            if not (base / name).resolve().is_relative_to(copy):
+                raise RunnerError(f"{name} would be written through a link or into a folder that git ignores.")
+            (base / name).parent.mkdir(parents=True, exist_ok=True)
+            (base / name).write_bytes(text.encode())
+        return base
+
+
+def _percentage(files: Mapping[str, FileCoverage], *, with_branches: bool) -> float:
+    reached = sum(len(file.covered) + file.branches_covered * with_branches for file in files.values())
+    total = sum(len(file.covered) + len(file.missed) + file.branches * with_branches for file in files.values())
+    return round(100 * reached / total, 2)
+
+
+def _tail(output: str) -> str:
+    return mask(output, "tests")[0][-1_200:]
+
+
+def _ends(trace: str) -> str:
+    half = TRACE_CHARACTERS // 2
+    return trace if len(trace) <= TRACE_CHARACTERS else f"{trace[:half]}\n…\n{trace[-half:]}"

@@ -1,0 +1,108 @@
+"""Write documentation for a scope of any size, and stage it."""
+
+import asyncio
+import posixpath
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from gemini_wrapper.context.selecting import Selection
+from gemini_wrapper.engine.job import Job
+from gemini_wrapper.engine.journal import Caching
+from gemini_wrapper.errors import InputError
+from gemini_wrapper.results import Listing, Result, clip
+from gemini_wrapper.tasks.steps.authoring import Author, files_listing
+from gemini_wrapper.tasks.steps.documenting import Documenter, Written
+from gemini_wrapper.tasks.task import ANY_CASE, JobArguments, Paths, Task, Texts
+
+SECTIONS = {
+    "markdown": ("Overview", "Architecture", "Usage"),
+    "readme": ("Overview", "Installation", "Usage", "Development"),
+}
+FILES = {"markdown": "docs/overview.md", "readme": "README.md", "api": "docs/api.md"}
+PREVIEW_CHARACTERS = 1_200
+
+
+class Args(JobArguments):
+    scope: Paths
+    format: Annotated[Literal["markdown", "readme", "api", "jsdoc"], ANY_CASE] = Field(
+        "markdown", description="api covers every public symbol. jsdoc adds JSDoc or Python docstrings to the code."
+    )
+    sections: Texts = Field((), description="Headings, for markdown and readme.")
+    include_examples: bool = Field(True, description="Code examples, which must parse.")
+    output_path: str | None = Field(None, description="The file to stage.")
+
+    def title(self) -> str:
+        return f"{', '.join(self.scope)}: {self.format}"
+
+    def typed_paths(self) -> tuple[str, ...]:
+        return self.scope
+
+    def caching(self) -> Caching:
+        return "shared"
+
+
+async def run(args: Args, job: Job) -> Result:
+    return await _document(args, Result(), [], job)
+
+
+async def follow_up(args: Args, previous: Result, message: str, job: Job) -> Result:
+    return await _document(args, previous, [*previous.memory.get("requests", ()), message], job)
+
+
+async def _document(args: Args, previous: Result, requests: list[str], job: Job) -> Result:
+    if (args.sections and args.format not in SECTIONS) or (args.output_path and args.format not in FILES):
+        raise InputError(
+            "sections is for markdown and readme, and output_path is not for jsdoc, which edits the sources."
+        )
+    author = Author(job, await job.tree())
+    corpus = await job.gather(Selection(args.scope, manifests=args.format in SECTIONS, from_cwd=True))
+    documenter = Documenter(author, {"format": args.format, "examples": args.include_examples, "requests": requests})
+    written: Written
+    if args.format == "jsdoc":
+        written = await documenter.comments(corpus.documents)
+    else:
+        (target,) = await author.targets([args.output_path or _default_path(args, job)])
+        documents = [each for each in corpus.documents if each.path != target.path]
+        name = (
+            job.roots.interpret(args.scope[0]).name
+            if len(args.scope) == 1 and args.scope[0] != "src"
+            else job.roots.cwd.name
+        )
+        if args.format == "api":
+            written = await documenter.reference(target, name, documents)
+        else:
+            sections = list(dict.fromkeys(args.sections or SECTIONS[args.format]))
+            written = await documenter.guide(target, name, documents, sections, previous.memory.get("sections", {}))
+    preview = next((file.text for file in written.staged.values() if args.format != "jsdoc"), None)
+    return Result(
+        head={"sections": list(written.sections), "preview": preview and clip(preview, PREVIEW_CHARACTERS)},
+        lists={
+            "files": await asyncio.to_thread(files_listing, written.staged),
+            "undocumented": Listing(items=[{"path": path, "symbol": symbol} for path, symbol in written.missed]),
+        },
+        staged=written.staged,
+        checked=("format", "scope", "completeness", *(("citations",) if args.include_examples else ())),
+        memory={"sections": written.sections, "requests": requests},
+    )
+
+
+def _default_path(args: Args, job: Job) -> str:
+    """A README goes in the folder that it describes, unless that only holds the project's source."""
+    folder = job.roots.interpret(args.scope[0])
+    is_own = args.format == "readme" and len(args.scope) == 1 and folder.is_dir() and folder.name not in ("src", "lib")
+    return posixpath.join(folder.as_posix() if is_own else "", FILES[args.format])
+
+
+TASK = Task(
+    name="gemini_document",
+    command="document",
+    description="Write docs for code of any size, staged for gemini_apply. Examples are checked against the code. "
+    "Pays from about 2,000 lines of docs or 10 files to read.",
+    returns="`files`, `staged_dir`, `sections`, `undocumented[path, symbol]` and `preview`. See "
+    "[Writing files](writing.md).",
+    arguments=Args,
+    positional="scope",
+    run=run,
+    follow_up=follow_up,
+)

@@ -1,0 +1,158 @@
+"""The three kinds of documentation: a guide in sections, a reference of symbols, and comments in the code."""
+
+import asyncio
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.layout import is_test
+from gemini_wrapper.context.shards import Piece
+from gemini_wrapper.context.tree import Target
+from gemini_wrapper.errors import InputError, InvalidAnswerError
+from gemini_wrapper.results import Json, Staged
+from gemini_wrapper.syntax.comments import COMMENTABLE, uncommented, with_comments
+from gemini_wrapper.syntax.outline import Definition
+from gemini_wrapper.tasks.steps.authoring import Author
+from gemini_wrapper.tasks.steps.briefing import Briefing, brief
+from gemini_wrapper.tasks.steps.covering import Coverer, Subject
+from gemini_wrapper.validation.code import placeholder_problems
+from gemini_wrapper.validation.examples import example_problems
+from gemini_wrapper.validation.imports import ImportChecker
+from gemini_wrapper.validation.problems import Problem
+
+SECTION_TOKENS = 100_000
+# The answer is nearly as long as the code, so these shards are small.
+SYMBOL_TOKENS = 25_000
+SYMBOL_FILES = 40
+
+
+@dataclass(frozen=True)
+class Written:
+    staged: dict[str, Staged]
+    sections: dict[str, str] = field(default_factory=dict)
+    missed: list[Subject] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Documenter:
+    author: Author
+    variables: Json
+
+    async def guide(
+        self, target: Target, name: str, documents: Sequence[Document], titles: list[str], earlier: Mapping[str, str]
+    ) -> Written:
+        job, conventions = self.author.job, await asyncio.to_thread(self.author.conventions, target)
+        extra = [*await asyncio.to_thread(self.author.guides, target.path), *filter(None, [target.original])]
+        topics = [f'What the section "{title}" of the documentation must say' for title in titles]
+        briefings = await brief(job, documents, topics, tokens=SECTION_TOKENS)
+
+        def check(text: str) -> Iterator[Problem]:
+            if not text.strip():
+                yield Problem("completeness", "The section is empty.")
+            yield from self._text_problems(text)
+            yield from conventions.style_problems(text, None)
+
+        async def write(section: tuple[str, Briefing]) -> str:
+            title, briefing = section
+            variables = self.variables | {
+                "title": title,
+                "titles": titles,
+                "path": target.path,
+                "style": conventions.style,
+            }
+            variables |= {"notes": briefing.notes, "earlier": earlier.get(title), "exists": bool(target.original)}
+            text = await job.write("section", variables, shard=briefing.with_documents(extra), check=check)
+            return re.sub(rf"(?i)\A\s*#+ *{re.escape(title)} *\n", "", text).strip()
+
+        texts = await job.each(list(zip(titles, briefings, strict=True)), write)
+        sections = {title: text for title, text in zip(titles, texts, strict=True) if text}
+        page = "\n\n".join([f"# {name}", *(f"## {title}\n\n{text}" for title, text in sections.items())]) + "\n"
+        missing = [f"The section {title} is missing." for title in titles if title not in sections]
+        return Written({target.path: await self._staged(target, page, missing)} if sections else {}, sections)
+
+    async def reference(self, target: Target, name: str, documents: Sequence[Document]) -> Written:
+        symbols = await asyncio.to_thread(lambda: {each: _public(each) for each in documents})
+        texts, missed = await self._describe(symbols, target)
+        blocks = [f"# {name} API"]
+        for document, own in symbols.items():
+            blocks += [f"## `{document.path}`"] * bool(own)
+            for symbol in own.values():
+                fence = "````" if "```" in symbol.signature else "```"
+                blocks += [
+                    f"{'####' if symbol.member else '###'} `{symbol.name}`",
+                    f"{fence}{document.language}\n{symbol.signature}\n{fence}",
+                ]
+                blocks.append(texts.get((document.path, symbol.name), "Not documented.").strip())
+        page = "\n\n".join(blocks) + "\n"
+        return Written({target.path: await self._staged(target, page, [], style=False)} if texts else {}, missed=missed)
+
+    async def comments(self, documents: Sequence[Document]) -> Written:
+        def wanted(document: Document) -> dict[str, Definition]:
+            names = uncommented(document.text, document.language or "")
+            return {name: symbol for name, symbol in _public(document).items() if name in names}
+
+        paths = [each.path for each in documents if each.language in COMMENTABLE and not each.sections]
+        targets = {each.original: each for each in await self.author.targets(paths) if each.original}
+        if not targets:
+            raise InputError("jsdoc comments JavaScript, TypeScript and Python, and the scope has none. Use api.")
+        symbols = await asyncio.to_thread(lambda: {each: wanted(each) for each in targets})
+        if not any(symbols.values()):
+            self.author.job.ledger.warn("Every public symbol has a comment already.")
+            return Written({})
+        texts, missed = await self._describe(symbols, next(iter(targets.values())))
+        staged = {}
+        for document, target in targets.items():
+            if own := {name: texts[target.path, name] for name in symbols[document] if (target.path, name) in texts}:
+                text = await asyncio.to_thread(with_comments, document.text, document.language or "", own)
+                staged[target.path] = await self._staged(target, text, [], style=False)
+        return Written(staged, missed=missed)
+
+    async def _describe(
+        self, symbols: Mapping[Document, Mapping[str, Definition]], target: Target
+    ) -> tuple[dict[Subject, str], list[Subject]]:
+        documents = [document for document, own in symbols.items() if own]
+        if not documents:
+            raise InputError("The scope has no public symbol in a language that can be parsed, outside its tests.")
+        conventions = await asyncio.to_thread(self.author.conventions, target)
+        guides = await asyncio.to_thread(self.author.guides, target.path)
+
+        def within(piece: Piece) -> list[str]:
+            last = piece.first_line + piece.text.count("\n", 0, -1)
+            return [
+                name for name, each in symbols[piece.document].items() if piece.first_line <= each.first_line <= last
+            ]
+
+        def check(text: str) -> Iterator[Problem]:
+            return itertools.chain(self._text_problems(text), conventions.line_problems(text))
+
+        variables = self.variables | {"style": conventions.style, "guides": guides}
+        coverer = Coverer(self.author.job, "symbols", within, variables, check)
+        await coverer.cover(documents, tokens=SYMBOL_TOKENS, files=SYMBOL_FILES)
+        subjects = [(document.path, name) for document in documents for name in symbols[document]]
+        return coverer.texts, [subject for subject in subjects if subject not in coverer.texts]
+
+    async def _staged(self, target: Target, text: str, missing: list[str], *, style: bool = True) -> Staged:
+        """The parts were checked as the model wrote them. This is the check of the file that code made of them."""
+        conventions = await asyncio.to_thread(self.author.conventions, target)
+        problems = await asyncio.to_thread(lambda: list(self.author.problems(target, text, conventions, style=style)))
+        if problems:
+            message = f"{target.path} cannot be applied: {problems[0].message}"
+            self.author.job.ledger.fail(InvalidAnswerError(message, checks=[each.check for each in problems]))
+        return target.staged(text, missing + [each.message for each in problems])
+
+    def _text_problems(self, text: str) -> Iterator[Problem]:
+        yield from placeholder_problems(text, "")
+        yield from example_problems(text, self._imports, wanted=self.variables["examples"])
+
+    @cached_property
+    def _imports(self) -> ImportChecker:
+        return ImportChecker(self.author.tree, {})
+
+
+def _public(document: Document) -> dict[str, Definition]:
+    """By name, without a class's plain attributes."""
+    definitions = () if is_test(document.path) else document.outline.definitions
+    return {each.name: each for each in definitions if each.public and not (each.member and each.kind == "assignment")}

@@ -1,0 +1,39 @@
+"""Checks on a file that a model wrote: it parses, and it is all there."""
+
+import re
+from collections.abc import Iterator
+
+from gemini_wrapper.context.secrets import PLACEHOLDER
+from gemini_wrapper.results import clip
+from gemini_wrapper.syntax.parsing import checked_language, syntax_error
+from gemini_wrapper.validation.problems import Problem
+
+_LEFT_OUT = re.compile(
+    r"""(?ixm) ^[ \t]* (?:\#|//|\{?/\*|<!--|--|;|\(|\[|\.\.\.|…) [ \t.…(\[]* (?:
+        (?:the\ )? (?:rest\ of|remaining|existing|previous|other) (?:\ \w+){0,2}?
+            \ (?:code|file|class|functions?|methods?|implementation|tests|content|imports|sections?)
+            (?: [ \t.…)\]]* (?:\*/\}?|-->)? $ | \b.*\b(?:here|unchanged|same|omitted|as\ before|as\ is)\b )
+      | .* \b(?:omitted|truncated|skipped)\ for\ brevity
+      | (?:your\ )? (?:code|implementation|logic)\ (?:goes\ )?here\b
+      | todo:?\ implement\b
+    ) .*$"""
+)
+
+
+def code_problems(path: str, text: str, original: str | None) -> Iterator[Problem]:
+    """Faults that the original already had are not the model's."""
+    language = checked_language(path)
+    error = syntax_error(text, language) if language else None
+    if language and error and not (original and syntax_error(original, language)):
+        yield Problem("format", f"{path} does not parse: {error}")
+    if original and original.strip() and not text.strip():
+        yield Problem("completeness", f"{path} is empty. Give the whole file.")
+    yield from placeholder_problems(text, original or "")
+    for name in sorted(set(PLACEHOLDER.findall(text)) - set(PLACEHOLDER.findall(original or ""))):
+        yield Problem("scope", f"{name} hides a secret that is not {path}'s. Read it from the environment instead.")
+
+
+def placeholder_problems(text: str, original: str) -> Iterator[Problem]:
+    for line in dict.fromkeys(match[0].strip() for match in _LEFT_OUT.finditer(text)):
+        if line not in original:
+            yield Problem("completeness", f"This stands in for what should be written out: {clip(line, 200)}")
