@@ -6,9 +6,10 @@ import os
 import re
 import shutil
 import signal
+import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -37,6 +38,14 @@ BASIC_VARIABLES = (
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_*", "NODE_EXTRA_CA_CERTS"),
     *("SYSTEMROOT", "COMSPEC", "PATHEXT", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP"),
 )
+_AGENT_CONFIGURATION = re.compile(
+    r"(?i)(^|/)(\.(gemini|claude|codex|agents|git)(/|$)|(\.mcp\.json|\.env|(agents|claude|gemini)(\.\w+)?\.md)$)"
+)
+
+
+def is_agent_configuration(path: str) -> bool:
+    """Whether a CLI that is started in a folder would load or obey this file of it."""
+    return bool(_AGENT_CONFIGURATION.search(path))
 
 
 def find_program(name: str) -> Path | None:
@@ -97,6 +106,17 @@ async def _keep_tail(stream: asyncio.StreamReader, tail: bytearray) -> None:
         del tail[:-TAIL_BYTES]
 
 
+def start_detached(command: Sequence[str], *, cwd: Path) -> None:
+    """In a session of its own and as nobody's child, so that it outlives a client that kills our whole tree."""
+    words = command if sys.platform == "win32" else ["/bin/sh", "-c", '"$@" &', "sh", *command]
+    nowhere, flags = subprocess.DEVNULL, getattr(subprocess, "DETACHED_PROCESS", 0)
+    starter = subprocess.Popen(
+        words, cwd=cwd, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True, creationflags=flags
+    )
+    if sys.platform != "win32":
+        starter.wait()
+
+
 class Child:
     """A program and everything it starts, in a process group that ends when we do, even by SIGKILL.
 
@@ -147,6 +167,23 @@ class Child:
     @property
     def stderr_tail(self) -> str:
         return self._stderr.decode(errors="replace").strip()
+
+    @property
+    def last_words(self) -> str:
+        """The end of its standard error, without stack frames and warnings."""
+        lines = [line for line in self.stderr_tail.splitlines() if not re.match(r"(?i)\s*(at |warning\b|$)", line)]
+        return " ".join(lines[-4:])[-500:]
+
+    async def lines(self, silence_seconds: float | None) -> AsyncIterator[bytes]:
+        """Of any length. Raises `TimeoutError` after that much silence."""
+        pending: list[bytes] = []
+        while chunk := await asyncio.wait_for(self.stdout.read(1 << 20), silence_seconds):
+            *whole, rest = chunk.split(b"\n")
+            for line in whole:
+                yield b"".join([*pending, line])
+                pending.clear()
+            pending.append(rest)
+        yield b"".join(pending)
 
     @property
     def exit_code(self) -> int | None:

@@ -1,6 +1,8 @@
 """The shapes that every task's outcome shares, so that replies, pages and reports are written once."""
 
+import difflib
 import json
+import re
 from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict
@@ -11,7 +13,7 @@ Json = dict[str, Any]
 Status = Literal["complete", "running", "partial", "invalid", "failed", "cancelled", "planned"]
 CheckName = Literal["format", "scope", "completeness", "citations", "patterns"]
 Outcome = Literal["passed", "failed", "skipped"]
-Access = Literal["none", "search"]
+Access = Literal["none", "search", "read", "write"]
 """The tools that a model gets."""
 Tier = Literal["flash", "pro"]
 Severity = Literal["critical", "high", "medium", "low", "info"]
@@ -50,6 +52,12 @@ class Staged(Model):
         if self.text == self.original:
             return "unchanged"
         return "deleted" if self.text is None else "added" if self.original is None else "modified"
+
+    def diff(self, path: str) -> str:
+        before, after = (re.findall(r".*\n|.+", text or "") for text in (self.original, self.text))
+        names = "/dev/null" if self.original is None else f"a/{path}", "/dev/null" if self.text is None else f"b/{path}"
+        lines = difflib.unified_diff(before, after, *names)
+        return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
 
 
 class Result(Model):

@@ -20,6 +20,10 @@ PREFIX = "GEMINI_WRAPPER_"
 UNPREFIXED = {
     "session_dir": "SCW_SESSION_DIR",
     "gemini_cmd": "GEMINI_CMD",
+    "codex_cmd": "CODEX_CMD",
+    "claude_cmd": "CLAUDE_CMD",
+    "disabled": "DISABLED_DELEGATES",
+    "max_depth": "MAX_DELEGATE_DEPTH",
     "flash_model": "GEMINI_MCP_FLASH_MODEL",
     "pro_model": "GEMINI_MCP_PRO_MODEL",
     "silence_seconds": "DELEGATE_TIMEOUT_SECONDS",
@@ -33,15 +37,22 @@ def _split_at(separator: str) -> BeforeValidator:
     return BeforeValidator(split)
 
 
-Name = Annotated[str, BeforeValidator(lambda value: str(value).lower())]
+Name = Annotated[str, BeforeValidator(lambda value: str(value).strip().lower())]
 Command = Annotated[
     tuple[str, ...],
     Field(min_length=1),
     BeforeValidator(lambda line: shlex.split(line) if isinstance(line, str) else line),
 ]
-Commands = Annotated[
-    dict[str, Command], BeforeValidator(lambda table: json.loads(table) if isinstance(table, str) else table)
-]
+_JSON_IN_A_VARIABLE = BeforeValidator(lambda table: json.loads(table) if isinstance(table, str) else table)
+Commands = Annotated[dict[str, Command], _JSON_IN_A_VARIABLE]
+
+
+class AcpAgent(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    command: Command
+    max_prompt_bytes: int = Field(ge=20_000)
+    variables: tuple[str, ...] = ()
 
 
 class Settings(BaseModel):
@@ -50,6 +61,13 @@ class Settings(BaseModel):
     backend: Name = "auto"
     fallback: Annotated[tuple[Name, ...], _split_at(",")] = ()
     gemini_cmd: str | None = None
+    codex_cmd: str | None = None
+    claude_cmd: str | None = None
+    acp_agents: Annotated[dict[Name, AcpAgent], _JSON_IN_A_VARIABLE] = {}
+    second_opinion: Name | None = None
+    disabled: Annotated[tuple[Name, ...], _split_at(",")] = ()
+    max_depth: int = Field(1, ge=0)
+    depth: int = Field(0, ge=0)
     flash_model: str | None = None
     pro_model: str | None = None
     roots: Annotated[tuple[str, ...], _split_at(os.pathsep)] = ()
@@ -80,7 +98,8 @@ class Settings(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             name = str(first["loc"][0])
-            raise SettingsError(f"The setting {name} {sources[name]} is wrong: {first['msg']}.") from None
+            where = ".".join(map(str, first["loc"]))
+            raise SettingsError(f"The setting {where} {sources[name]} is wrong: {first['msg']}.") from None
 
 
 def variable(setting: str) -> str:

@@ -1,10 +1,14 @@
+import contextlib
+import json
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.harness import bare_environment, cli_path, in_process
+from tests.harness import bare_environment, cli_path, in_process, vendor_environment, write
+from tests.standin.anthropic import AnthropicStandIn
 from tests.standin.gemini import GeminiStandIn
+from tests.standin.openai import OpenAiStandIn
 
 IN_CI = bool(os.environ.get("CI"))
 
@@ -53,8 +57,8 @@ def installed():
 
 
 @pytest.fixture
-def gemini_cli(installed, monkeypatch):
-    monkeypatch.setenv("GEMINI_CMD", str(installed(cli_path("gemini"))))
+def gemini_cli(connect):
+    connect("gemini")
 
 
 @pytest.fixture(params=["gemini", "gemini-api"])
@@ -63,6 +67,38 @@ def backend(request):
     if request.param == "gemini":
         request.getfixturevalue("gemini_cli")
     return request.param
+
+
+@pytest.fixture
+def connect(api, home, installed, monkeypatch):
+    """Makes a backend usable, and gives the stand-in behind it."""
+    with contextlib.ExitStack() as stack:
+
+        def stand_in_for(name):
+            if name in ("claude", "codex"):
+                installed(cli_path(name))
+                stand_in = stack.enter_context(AnthropicStandIn() if name == "claude" else OpenAiStandIn())
+                for variable, value in vendor_environment(name, home, stand_in.url).items():
+                    monkeypatch.setenv(variable, value)
+                return stand_in
+            if name == "gemini":
+                monkeypatch.setenv("GEMINI_CMD", str(installed(cli_path("gemini"))))
+            if name == "any-acp":  # Gemini CLI, as an agent that we know nothing about.
+                own = {"general": {"maxAttempts": 1}, "privacy": {"usageStatisticsEnabled": False}}
+                write(
+                    home,
+                    {
+                        ".gemini/settings.json": json.dumps(
+                            own | {"security": {"auth": {"selectedType": "gemini-api-key"}}}
+                        )
+                    },
+                )
+                command = [str(installed(cli_path("gemini"))), "--acp", "-m", "flash"]
+                agent = {"command": command, "max_prompt_bytes": 100_000, "variables": ["GEMINI_API_KEY", "GOOGLE_*"]}
+                monkeypatch.setenv("GEMINI_WRAPPER_ACP_AGENTS", json.dumps({name: agent}))
+            return api
+
+        yield stand_in_for
 
 
 @pytest.fixture

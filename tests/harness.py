@@ -18,7 +18,7 @@ from gemini_wrapper.server.app import build_server
 
 TOOLS = Path(__file__).parent.parent / ".tools"
 DJANGO = TOOLS / "django-5.2.1"
-COMMAND = [sys.executable, "-m", "gemini_wrapper"]
+COMMAND = [sys.executable, "-P", "-m", "gemini_wrapper"]
 _NEEDED = ("node", "git", "sh", "sleep", "cat", "touch", "env", "basename", "sed", "uname")
 _PROGRAMS = {name: shutil.which(name) for name in _NEEDED}
 
@@ -41,10 +41,25 @@ def bare_environment(folder, url):
         "LANG": "C.UTF-8",
         "GEMINI_API_KEY": "dummy-key",
         "GOOGLE_GEMINI_BASE_URL": url,
-        "GEMINI_CMD": str(programs / "no-gemini"),
+        **{f"{name.upper()}_CMD": str(programs / f"no-{name}") for name in ("gemini", "codex", "claude")},
         "GIT_CONFIG_NOSYSTEM": "1",
         "KF_RULE_CACHE_DIR": str(TOOLS / "secret-rules"),
     }
+
+
+def vendor_environment(name, home, url):
+    """What points the real Claude Code or Codex at a stand-in."""
+    if name == "claude":
+        variables = {
+            "ANTHROPIC_API_KEY": "dummy-key",
+            "ANTHROPIC_BASE_URL": url,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        }
+        return variables | {"CLAUDE_CMD": str(cli_path(name))}
+    provider = f'name = "Stand-in"\nbase_url = "{url}/v1"\nenv_key = "CODEX_API_KEY"\nwire_api = "responses"\n'
+    quiet = "[features]\nplugins = false\napps = false\n[analytics]\nenabled = false\n"
+    write(home, {".codex/config.toml": f'model_provider = "local"\n{quiet}[model_providers.local]\n{provider}'})
+    return {"CODEX_API_KEY": "dummy-key", "CODEX_CMD": str(cli_path(name))}
 
 
 class Orchestrator:

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from gemini_wrapper.backends.base import Request
+from gemini_wrapper.backends.base import OWN_DEFAULT, Completion, Request
 from gemini_wrapper.errors import CrashError, SilenceError
-from gemini_wrapper.processes import Child
+from gemini_wrapper.processes import Child, is_agent_configuration
 from gemini_wrapper.results import Json
 
 START_SECONDS = 60
+REFUSAL = {"outcome": "cancelled"}
 
 
 class AgentError(Exception):
@@ -29,6 +30,8 @@ class AgentError(Exception):
 class Turn:
     """What the agent says in answer to one prompt."""
 
+    session: str
+    request: Request
     silence: asyncio.Timeout
     silence_seconds: float
     chunks: list[str] = field(default_factory=list)
@@ -46,6 +49,36 @@ class Turn:
             self.searches += 1
         if kind == "agent_message_chunk":
             self.chunks.append(update["content"].get("text", ""))
+            self.request.on_text(self.chunks[-1])
+
+    def decide(self, asked: Json) -> Json:
+        """Only a `write` delegate's edits inside its copy are allowed, and none to an agent's own configuration."""
+        call, workspace = asked["toolCall"], self.request.workspace
+        paths = [each["path"] for each in (*call.get("locations", ()), *call.get("content", ())) if "path" in each]
+        is_edit = self.request.access == "write" and call.get("kind") == "edit"
+        if (
+            is_edit
+            and workspace
+            and paths
+            and all(_is_editable((workspace / path).resolve(), workspace) for path in paths)
+        ):
+            for option in asked["options"]:
+                if option["kind"] == "allow_once":
+                    return {"outcome": "selected", "optionId": option["optionId"]}
+        return REFUSAL
+
+    def completion(self, model: str) -> Completion:
+        """A cut answer may be reported as an ordinary end."""
+        usage = self.response.get("usage") or {}
+        outputs = (usage.get("outputTokens") or 0) + (usage.get("thoughtTokens") or 0)
+        searches = self.searches if self.request.access == "search" else 0
+        return Completion(
+            "".join(self.chunks), model, usage.get("inputTokens") or 0, outputs, None, searches, session_id=self.session
+        )
+
+
+def _is_editable(file: Path, workspace: Path) -> bool:
+    return file.is_relative_to(workspace) and not is_agent_configuration(file.relative_to(workspace).as_posix())
 
 
 class Agent:
@@ -54,6 +87,7 @@ class Agent:
 
         self._name, self._child = name, child
         self._turns: dict[str, Turn] = {}
+        self._folders: dict[str, Path] = {}
         # Gemini CLI takes a file lock for each new session and backs off: eight at once take 13 s, in turn 0.2 s.
         self._opening = asyncio.Lock()
         self._connection = Connection(self._handle, child.stdin, child.stdout)
@@ -74,10 +108,19 @@ class Agent:
             on_failure.pop_all()
         return agent
 
-    async def open_session(self, cwd: Path, model: str) -> str:
+    async def open_session(self, cwd: Path, model: str, *, resume: str | None = None) -> str:
+        """`resume` itself if the agent still has that session, else a new one."""
+        place = {"cwd": str(cwd), "mcpServers": []}
         async with self._opening:
-            session: str = (await self._set_up("session/new", {"cwd": str(cwd), "mcpServers": []}))["sessionId"]
-        await self._set_up("session/set_model", {"sessionId": session, "modelId": model})
+            if resume and self._folders.get(resume) != cwd:
+                try:
+                    await self._set_up("session/load", {"sessionId": resume, **place})
+                except AgentError:
+                    resume = None
+            session: str = resume or (await self._set_up("session/new", place))["sessionId"]
+        self._folders[session] = cwd
+        if model != OWN_DEFAULT:
+            await self._set_up("session/set_model", {"sessionId": session, "modelId": model})
         return session
 
     async def prompt(self, session: str, request: Request, *, silence_seconds: float) -> Turn:
@@ -88,7 +131,7 @@ class Agent:
         ]
         try:
             async with asyncio.timeout(silence_seconds) as silence:
-                turn = self._turns[session] = Turn(silence, silence_seconds)
+                turn = self._turns[session] = Turn(session, request, silence, silence_seconds)
                 try:
                     turn.response = await self._call("session/prompt", {"sessionId": session, "prompt": blocks})
                 except asyncio.CancelledError:
@@ -121,7 +164,7 @@ class Agent:
         except TimeoutError:
             raise SilenceError(
                 f"{self._name} did not answer {method} in {START_SECONDS} s. It may be waiting for a sign-in: "
-                f"run it once in a terminal. {self._last_words()}"
+                f"run it once in a terminal. {self._child.last_words}"
             ) from None
 
     async def _call(self, method: str, params: Json) -> Json:
@@ -133,11 +176,7 @@ class Agent:
             raise AgentError(error.code, f"{error} {error.data or ''}".strip()) from None
         except ConnectionError:
             await self._child.stop()
-            raise AgentError(0, f"exited with code {self._child.exit_code}. {self._last_words()}") from None
-
-    def _last_words(self) -> str:
-        lines = [line for line in self._child.stderr_tail.splitlines() if not line.lstrip().startswith("at ")]
-        return " ".join(lines[-4:])[-500:]
+            raise AgentError(0, f"exited with code {self._child.exit_code}. {self._child.last_words}") from None
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
         from acp import RequestError
@@ -147,5 +186,6 @@ class Agent:
         if is_notification:
             return None
         if method == "session/request_permission":
-            return {"outcome": {"outcome": "cancelled"}}
+            turn = self._turns.get(params["sessionId"])
+            return {"outcome": turn.decide(params) if turn else REFUSAL}
         raise RequestError.method_not_found(method)

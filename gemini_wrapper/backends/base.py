@@ -1,14 +1,18 @@
 """What the engine needs from any way of reaching a model."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from gemini_wrapper.results import Access, Json, Tier
 
 SYSTEM_PROMPT = (
-    "You are doing one step of a job for a program that checks your answer. All that you need is in the message. "
+    "You are doing one step of a job for a program that checks your answer. "
     "Call no tool unless the message tells you to, ask nothing back, and answer in exactly the form requested."
 )
+OWN_DEFAULT = "default"
+"""As a model: whichever the CLI would choose."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,12 @@ class Request:
     attachments: tuple[tuple[str, bytes], ...] = field(default=(), repr=False)
     """MIME type and content."""
     access: Access = "none"
+    workspace: Path | None = None
+    """For `read` and `write`: the private copy that the agent must be confined to."""
+    resume: str | None = None
+    """The CLI's own session to go on with, if it still has it."""
+    on_text: Callable[[str], None] = lambda _: None
+    """Gets the answer as it arrives."""
 
 
 @dataclass(frozen=True)
@@ -42,29 +52,34 @@ class Completion:
     """Whether the model ended by itself. None when the backend does not tell."""
     searches: int = 0
     sources: tuple[Source, ...] = ()
+    session_id: str | None = None
 
 
 class Backend(ABC):
     name: str
     max_prompt_tokens = 1_000_000
+    attachment_types: tuple[str, ...] = ("image/", "application/pdf")
 
     @abstractmethod
     def missing(self) -> str | None:
         """Why this backend cannot be used, and how to get it. None when it can."""
 
     @abstractmethod
-    def model_for(self, tier: Tier) -> str: ...
-
-    @abstractmethod
     async def complete(self, request: Request) -> Completion:
-        """One stateless call, never retried here. Raises a `StopError` or an `UnreadError`."""
+        """One call, never retried here. Raises a `StopError` or an `UnreadError`."""
 
-    @abstractmethod
-    def prepare(self) -> None:
+    def offers(self, access: Access) -> bool:
+        """`read` and `write` only where the agent is known to stay inside its workspace."""
+        return access in ("none", "search")
+
+    def model_for(self, tier: Tier) -> str:
+        return OWN_DEFAULT
+
+    def prepare(self, access: Access) -> None:  # noqa: B027
         """A call is coming: begin any slow start-up in the background."""
 
-    @abstractmethod
-    async def close(self) -> None: ...
-
-    def details(self) -> Json:
+    async def details(self) -> Json:
         return {}
+
+    async def close(self) -> None:  # noqa: B027
+        """Stop whatever is kept between calls."""

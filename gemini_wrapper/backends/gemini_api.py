@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from gemini_wrapper.backends.base import SYSTEM_PROMPT, Backend, Completion, Request, Source
 from gemini_wrapper.backends.google_errors import classify
 from gemini_wrapper.errors import BlockedError, CrashError, RefusedError, SilenceError
-from gemini_wrapper.results import Tier
+from gemini_wrapper.results import Access, Tier
 from gemini_wrapper.settings import Settings
 
 if TYPE_CHECKING:
@@ -38,11 +38,11 @@ class GeminiApi(Backend):
     def model_for(self, tier: Tier) -> str:
         return self._settings.model_for(tier) or MODELS[tier]
 
-    def prepare(self) -> None:
+    def prepare(self, access: Access) -> None:
         self._client = self._client or asyncio.create_task(asyncio.to_thread(self._connect))
 
     async def complete(self, request: Request) -> Completion:
-        self.prepare()
+        self.prepare(request.access)
         assert self._client
         client = await asyncio.shield(self._client)
 
@@ -98,13 +98,17 @@ class GeminiApi(Backend):
             async for chunk in stream:
                 silence.reschedule(asyncio.get_running_loop().time() + self._settings.silence_seconds)
                 chunks.append(chunk)
+                request.on_text(_text_of(chunk))
         return chunks
+
+
+def _text_of(chunk: "GenerateContentResponse") -> str:
+    return "".join(part.text or "" for part in chunk.parts or () if not part.thought)
 
 
 def _join(chunks: list["GenerateContentResponse"], request: Request) -> Completion:
     candidates = [chunk.candidates[0] for chunk in chunks if chunk.candidates]
-    parts = [part for each in candidates if each.content for part in each.content.parts or ()]
-    text = "".join(part.text or "" for part in parts if not part.thought)
+    text = "".join(map(_text_of, chunks))
     reason = next((each.finish_reason.name for each in reversed(candidates) if each.finish_reason), None)
     refusal = next((each.prompt_feedback.block_reason for each in chunks if each.prompt_feedback), None)
     if refusal or (reason in _BLOCKED and not text):

@@ -1,16 +1,18 @@
 """Gemini CLI over ACP, with the user's login and nothing else of theirs or of the scanned project."""
 
 import asyncio
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
+from typing import get_args
 
-from gemini_wrapper.backends.acp_agent import Agent, AgentError, Turn
-from gemini_wrapper.backends.base import Backend, Completion, Request, Source
+from gemini_wrapper.backends.acp_agent import Agent, AgentError
+from gemini_wrapper.backends.base import Completion, Request
 from gemini_wrapper.backends.gemini_folders import CliFolders
 from gemini_wrapper.backends.google_errors import classify
+from gemini_wrapper.backends.program import ProgramBackend
 from gemini_wrapper.backends.warm import WarmAgent
 from gemini_wrapper.errors import AuthError, CrashError, TooLargeError, WrapperError
-from gemini_wrapper.processes import environment_for, find_program
-from gemini_wrapper.results import Json, Tier
+from gemini_wrapper.results import Access, Tier
 from gemini_wrapper.settings import Settings
 
 # Without -m, every prompt first goes whole to a router model.
@@ -25,61 +27,56 @@ ARGUMENTS = (
     "--approval-mode",
     "default",
 )
-LOGIN_VARIABLES = ("GEMINI_API_KEY*", "GEMINI_CLI_HOME", "GEMINI_CLI_CUSTOM_HEADERS", "GOOGLE_*", "CLOUDSDK_*")
 
 
-class GeminiCli(Backend):
+class GeminiCli(ProgramBackend):
     name = "gemini"
+    title = "Gemini CLI"
+    package = "@google/gemini-cli"
+    login_variables = ("GEMINI_API_KEY*", "GEMINI_CLI_HOME", "GEMINI_CLI_CUSTOM_HEADERS", "GOOGLE_*", "CLOUDSDK_*")
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        super().__init__(settings, settings.gemini_cmd)
         self._folders = CliFolders()
-        self._agent = WarmAgent(self._start)
+        # A new session takes its settings from its own folder, but a resumed one from the process's.
+        self._agents: dict[Access, WarmAgent] = {
+            access: WarmAgent(partial(self._start, access)) for access in get_args(Access)
+        }
+        self._agents["search"] = self._agents["none"]
 
-    def missing(self) -> str | None:
-        if self._program():
-            return None
-        if self._settings.gemini_cmd:
-            return f"GEMINI_CMD is {self._settings.gemini_cmd}, which is not a program"
-        return "Gemini CLI is not installed (npm install -g @google/gemini-cli)"
-
-    def details(self) -> Json:
-        return {"path": str(self._program() or "")}
+    def offers(self, access: Access) -> bool:
+        return super().offers(access) or not self._folders.user_adds_folders()
 
     def model_for(self, tier: Tier) -> str:
-        return self._settings.model_for(tier) or tier
+        return self.settings.model_for(tier) or tier
 
-    def prepare(self) -> None:
-        self._agent.prepare()
+    def prepare(self, access: Access) -> None:
+        self._agents[access if self.offers(access) else "none"].prepare()
 
     async def complete(self, request: Request) -> Completion:
         size = len(request.prompt) + sum(len(data) for _, data in request.attachments)
         try:
-            async with self._agent.use(size) as agent:
-                session = await agent.open_session(self._folders.profile(request.access), request.model)
+            async with self._agents[request.access].use(size) as agent:
+                folder = self._folders.locked_down(request.access, request.workspace)
+                session = await agent.open_session(folder, request.model, resume=request.resume)
                 try:
-                    turn = await agent.prompt(session, request, silence_seconds=self._settings.silence_seconds)
+                    turn = await agent.prompt(session, request, silence_seconds=self.settings.silence_seconds)
                 finally:
                     sources = await asyncio.to_thread(self._folders.take_traces, session, request.access)
         except AgentError as error:
             raise _explain(error) from None
-        return _completion(turn, request, sources)
+        # This stop reason is about the input.
+        if turn.response.get("stopReason") == "max_tokens":
+            raise TooLargeError("The prompt does not fit the model's window.")
+        models = turn.response.get("_meta", {}).get("quota", {}).get("model_usage") or [{"model": request.model}]
+        return replace(turn.completion(models[-1]["model"]), sources=sources)
 
     async def close(self) -> None:
-        await self._agent.close()
+        await asyncio.gather(*(agent.close() for agent in set(self._agents.values())))
 
-    def _program(self) -> Path | None:
-        return find_program(self._settings.gemini_cmd or "gemini")
-
-    async def _start(self) -> Agent:
-        program = self._program()
-        if program is None:
-            raise CrashError(f"{self.missing()}.")
-        try:
-            self._folders.set_up()
-        except OSError as error:
-            raise CrashError(f"Cannot set up Gemini CLI's folder: {error}") from None
-        env = environment_for(program, LOGIN_VARIABLES) | {
+    async def _start(self, access: Access) -> Agent:
+        folder = self._folders.locked_down(access)
+        env = self.environment() | {
             "GEMINI_CLI_TRUST_WORKSPACE": "true",
             "GEMINI_CLI_NO_RELAUNCH": "true",
             "GEMINI_SYSTEM_MD": str(self._folders.system_prompt),
@@ -87,24 +84,7 @@ class GeminiCli(Backend):
             "NO_COLOR": "1",
             "NO_BROWSER": "true",
         }
-        return await Agent.start("Gemini CLI", [program, *ARGUMENTS], cwd=self._folders.profile("none"), env=env)
-
-
-def _completion(turn: Turn, request: Request, sources: tuple[Source, ...]) -> Completion:
-    # This stop reason is about the input. A cut answer is reported as an ordinary end.
-    if turn.response.get("stopReason") == "max_tokens":
-        raise TooLargeError("The prompt does not fit the model's window.")
-    usage = turn.response.get("usage") or {}
-    models = turn.response.get("_meta", {}).get("quota", {}).get("model_usage") or [{"model": request.model}]
-    return Completion(
-        text="".join(turn.chunks),
-        model=models[-1]["model"],
-        input_tokens=usage.get("inputTokens", 0),
-        output_tokens=usage.get("outputTokens", 0) + usage.get("thoughtTokens", 0),
-        finished=None,
-        searches=turn.searches if request.access == "search" else 0,
-        sources=sources,
-    )
+        return await Agent.start(self.title, [self.program, *ARGUMENTS], cwd=folder, env=env)
 
 
 def _explain(error: AgentError) -> WrapperError:

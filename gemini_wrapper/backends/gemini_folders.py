@@ -9,16 +9,21 @@ from pathlib import Path
 
 from gemini_wrapper.backends.base import SYSTEM_PROMPT, Source
 from gemini_wrapper.disk import make_private_folder, write_atomically
+from gemini_wrapper.errors import CrashError
 from gemini_wrapper.results import Access, Json
 from gemini_wrapper.settings import APP, cache_folder
 
 STALE_SECONDS = 3_600
+_READING = ["list_directory", "read_file", "glob", "grep_search"]
+_EDITING = ["write_file", "replace"]
 
 # Tools, and how many model calls one prompt may make. The API has refused an empty list of tools, so even `none`
 # keeps one, which can list only our own empty folder.
 PROFILES: dict[Access, tuple[list[str], int]] = {
     "none": (["list_directory"], 3),
     "search": (["google_web_search"], 20),
+    "read": (_READING, 200),
+    "write": ([*_READING, *_EDITING], 200),
 }
 
 
@@ -28,28 +33,39 @@ class CliFolders:
         self.system_prompt = self._top / "system.md"
         self.temporary = self._top / "tmp"
 
-    def profile(self, access: Access) -> Path:
-        return self._top / f"{APP}-{access}"
+    def locked_down(self, access: Access, workspace: Path | None = None) -> Path:
+        """The folder for a session. It is checked each time, as the CLI would run with all its tools without it."""
+        folder = workspace or self._top / f"{APP}-{access}"
+        files = {folder / ".gemini/settings.json": json.dumps(_settings(access)), self.system_prompt: SYSTEM_PROMPT}
+        try:
+            make_private_folder(self.temporary)
+            for file, text in files.items():
+                if not file.exists() or file.read_text() != text:
+                    write_atomically(file, text.encode())
+        except OSError as error:
+            raise CrashError(f"Cannot set up Gemini CLI's folder: {error}") from None
+        return folder
 
-    def set_up(self) -> None:
-        for access in PROFILES:
-            write_atomically(self.profile(access) / ".gemini" / "settings.json", json.dumps(_settings(access)).encode())
-        write_atomically(self.system_prompt, SYSTEM_PROMPT.encode())
-        make_private_folder(self.temporary)
+    def user_adds_folders(self) -> bool:
+        """Whether the user's own settings open further folders to every session, which ours cannot take back."""
+        with contextlib.suppress(OSError):
+            return bool(
+                re.search(rb'"includeDirectories"\s*:\s*\[\s*"', (_users_folder() / "settings.json").read_bytes())
+            )
+        return False
 
     def take_traces(self, session: str, access: Access) -> tuple[Source, ...]:
-        """Delete the CLI's copies of a prompt, which it would keep for 30 days.
+        """Delete the CLI's copies of a prompt, which it would keep for 30 days. A workspace's stay, to be resumed.
 
         Its record of the chat is also the only place that tells which pages a search returned.
         """
-        home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
         sources: list[Source] = []
 
         def collect(node: Json) -> Json:
             sources.extend(_sources(node))
             return node
 
-        for chat in home.glob(f".gemini/tmp/{APP}-*/chats/*"):
+        for chat in _users_folder().glob(f"tmp/{APP}-*/chats/*"):
             with contextlib.suppress(OSError, ValueError):
                 if session[:8] in chat.name or chat.stat().st_mtime < time.time() - STALE_SECONDS:
                     record = chat.read_bytes() if access == "search" and session[:8] in chat.name else b""
@@ -59,6 +75,10 @@ class CliFolders:
         for report in self.temporary.glob("gemini-client-error-*"):
             report.unlink(missing_ok=True)
         return tuple(dict.fromkeys(sources))
+
+
+def _users_folder() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
 
 
 def _sources(node: Json) -> list[Source]:
@@ -72,7 +92,12 @@ def _settings(access: Access) -> Json:
     """The CLI expands `$NAME` in any string here, so no caller's text may ever enter."""
     tools, turns = PROFILES[access]
     return {
-        "tools": {"core": tools, "sandbox": False, "useRipgrep": False},
+        "tools": {
+            "core": tools,
+            "confirmationRequired": _EDITING if access == "write" else [],
+            "sandbox": False,
+            "useRipgrep": False,
+        },
         "hooksConfig": {"enabled": False},
         "skills": {"enabled": False},
         "ide": {"enabled": False},
@@ -85,8 +110,12 @@ def _settings(access: Access) -> Json:
             "skipNextSpeakerCheck": True,
             "maxSessionTurns": turns,
         },
-        # The engine retries, since it alone knows what the other calls are doing.
-        "general": {"maxAttempts": 1, "enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        # The engine retries, since it alone knows what the other calls are doing. An agent's run is too long to repeat.
+        "general": {
+            "maxAttempts": 5 if access in ("read", "write") else 1,
+            "enableAutoUpdate": False,
+            "enableAutoUpdateNotification": False,
+        },
         "privacy": {"usageStatisticsEnabled": False},
         "telemetry": {"enabled": False},
     }

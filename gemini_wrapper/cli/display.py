@@ -11,7 +11,7 @@ from gemini_wrapper.reports.plain import in_words, label, place, visible
 from gemini_wrapper.results import Json, Reply
 
 _COLOURS = {"critical": "magenta", "high": "red", "medium": "yellow", "low": "cyan", "info": "blue"}
-_HEADINGS = ("title", "claim", "question", "test", "url", "session_id", "name", "path")
+_HEADINGS = ("title", "claim", "question", "test", "criterion", "url", "session_id", "name", "path")
 _IN_HEADING = ("severity", "id", "path", "cell", "page", "line", "category")
 
 

@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Awaitable, Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,6 +14,8 @@ from gemini_wrapper import __version__
 from gemini_wrapper.cli.display import show
 from gemini_wrapper.cli.options import given, parameters
 from gemini_wrapper.cli.progress import ProgressLine
+from gemini_wrapper.cli.task_file import read_task_file
+from gemini_wrapper.jobs.running import DETACHED_COMMAND
 from gemini_wrapper.jobs.service import Jobs
 from gemini_wrapper.jobs.tools import TOOLS, Tool
 from gemini_wrapper.reports.plain import visible
@@ -49,11 +52,18 @@ def pack(**values: Any) -> None:
     sys.exit(EXIT_CODES.get(reply.status, 0))
 
 
-def _call(tool: Tool, /, as_json: bool, **values: Any) -> None:
+@main.command(DETACHED_COMMAND, hidden=True)
+@click.argument("session_id")
+def run_detached(session_id: str) -> None:
+    _run(lambda jobs: jobs.take_over(session_id))
+
+
+def _call(tool: Tool, /, as_json: bool, file: Path | None = None, **values: Any) -> None:
+    arguments = (read_task_file(file) if file else {}) | given(values)
     progress = ProgressLine()
     try:
         with progress:
-            reply = _run(lambda jobs: jobs.call(tool.name, given(values), progress.update))
+            reply = _run(lambda jobs: jobs.call(tool.name, arguments, progress.update))
     except KeyboardInterrupt:
         resume = f" To resume: gemini-wrapper continue {progress.session_id}" if progress.session_id else ""
         click.echo(f"Interrupted.{resume}", err=True)
@@ -81,3 +91,6 @@ for _tool in TOOLS.values():
             _tool.command, params=[*parameters(_tool), _json], callback=partial(_call, _tool), help=_tool.description
         )
     )
+main.commands["delegate"].params.append(
+    click.Option(["--file"], type=click.Path(exists=True, dir_okay=False, path_type=Path), help="The task as Markdown.")
+)

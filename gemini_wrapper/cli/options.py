@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 from gemini_wrapper.jobs.tools import SHARED_ARGUMENTS, Tool, option_name
 from gemini_wrapper.results import Json
 
-_METAVARS = {int: "N", float: "N", dict[str, str]: "JSON"}
+_METAVARS = {int: "N", float: "N", dict[str, str]: "JSON", dict[str, Any]: "JSON"}
 
 
 def parameters(tool: Tool, *, without: tuple[str, ...] = ()) -> list[click.Parameter]:
@@ -36,11 +36,13 @@ def _parameter(name: str, field: FieldInfo, *, positional: bool) -> click.Parame
     kind = _plain(field.annotation)
     repeats = get_origin(kind) is tuple
     if positional:
-        return click.Argument([name], nargs=-1 if repeats else 1, required=field.is_required())
+        return click.Argument(
+            [name], nargs=-1 if repeats else 1, required=False, metavar=name.upper() if field.is_required() else None
+        )
     option, text = f"--{option_name(name)}", field.description or ""
     if kind is bool:
         return click.Option(
-            [f"{option}/--no-{option[2:]}" if field.default else option], is_flag=True, default=field.default, help=text
+            [f"{option}/--no-{option[2:]}" if field.default else option], is_flag=True, default=None, help=text
         )
     kind = _plain(get_args(kind)[0]) if repeats else kind
     if isinstance(kind, type) and issubclass(kind, BaseModel):

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -53,7 +53,7 @@ def gather(selection: Selection, roots: Roots, *, max_tokens: int) -> Corpus:
             continue
         tokens += read[-1][1].tokens
         if tokens > max_tokens:
-            raise _too_large([each for each in candidates if not (each.skip or each.path in skipped)], max_tokens)
+            raise too_large(_sizes(each for each in candidates if not (each.skip or each.path in skipped)), max_tokens)
     if not read:
         reasons = ", ".join(f"{reason} ({count})" for reason, count in Counter(skipped.values()).items())
         raise InputError(f"Every file in {', '.join(selection.paths)} was skipped: {reasons}.")
@@ -87,10 +87,13 @@ def sizes_by_folder(sizes: Iterable[tuple[str, int]], *, most: int) -> dict[str,
 def _read(candidate: Candidate) -> tuple[str, Document, bool]:
     """The document's key, the document, and whether it is already masked."""
     data = read_bytes(candidate.file)
-    key = digest(candidate.path, data)
+    content_hash = digest(data)
+    key = f"{content_hash} {candidate.path}"
     with _remembered_lock:
         known = _remembered.get(key)
-    return key, known or to_document(candidate.path, data, named=candidate.named), known is not None
+    if known:
+        return key, known, True
+    return key, replace(to_document(candidate.path, data, named=candidate.named), content_hash=content_hash), False
 
 
 def _mask_and_remember(key: str, document: Document) -> Document:
@@ -101,11 +104,13 @@ def _mask_and_remember(key: str, document: Document) -> Document:
     return document
 
 
-def _too_large(candidates: Sequence[Candidate], max_tokens: int) -> InputError:
-    sizes = []
+def _sizes(candidates: Iterable[Candidate]) -> Iterator[tuple[str, int]]:
     for candidate in candidates:
         with contextlib.suppress(OSError):
-            sizes.append((candidate.path, Path(candidate.file).lstat().st_size))
+            yield candidate.path, Path(candidate.file).lstat().st_size
+
+
+def too_large(sizes: Iterable[tuple[str, int]], max_tokens: int) -> InputError:
     largest = sizes_by_folder([each for each in sizes if each[1] <= MAX_FILE_BYTES], most=5)
     folders = ", ".join(f"{folder} ({size / 1e6:.1f} MB)" for folder, size in largest.items())
     return InputError(

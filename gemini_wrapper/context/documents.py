@@ -10,6 +10,8 @@ from gemini_wrapper.syntax.languages import language_of
 from gemini_wrapper.syntax.outline import Outline, outline
 
 ATTACHMENT_TOKENS = 1_500
+DRAFT = "your draft"
+"""The note on what a model wrote in this session, as opposed to what was read from the project."""
 
 
 class Section(NamedTuple):
@@ -36,8 +38,12 @@ class Document:
     attachment: Attachment | None = field(default=None, repr=False)
     """An image or a scanned PDF, which has no text."""
     stated_language: str | None = None
-    is_draft: bool = False
-    """Written by a model in this session, not read from the project."""
+    content_hash: str | None = None
+    """Of the bytes that it was read from."""
+    note: str = ""
+    """For its heading in a prompt, where it is not simply the file."""
+    companion_tokens: int = 0
+    """Room that a shard must keep for what will be sent with it."""
 
     @cached_property
     def language(self) -> str | None:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from gemini_wrapper.processes import find_program
@@ -12,7 +13,7 @@ _OVERRIDES = ("core.fsmonitor=false", "protocol.allow=never", "safe.directory=*"
 _USERS_OWN = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 
 
-def git(folder: Path, *arguments: str) -> bytes | None:
+def git(folder: Path, *arguments: str, stdin: bytes = b"", config: Mapping[str, str] = {}) -> bytes | None:
     """What git printed, or None if it failed or is not installed."""
     program = find_program("git")
     if program is None:
@@ -22,9 +23,28 @@ def git(folder: Path, *arguments: str) -> bytes | None:
     options = [word for override in _OVERRIDES for word in ("-c", override)]
     done = subprocess.run(
         [program, "-C", folder, *options, *arguments],
-        env=env | {"GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": ""},
-        stdin=subprocess.DEVNULL,
+        env=env | _as_variables(config) | {"GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": ""},
+        input=stdin,
         capture_output=True,
         check=False,
     )
     return done.stdout if done.returncode == 0 else None
+
+
+def without_filters(folder: Path) -> dict[str, str]:
+    """Settings that turn off the repository's clean filters, which git runs to compare a file with its index."""
+    keys = names(git(folder, "config", "-z", "--name-only", "--get-regexp", r"^filter\."))
+    return {key: "false" if key.endswith(".required") else "" for key in keys}
+
+
+def names(output: bytes | None) -> list[str]:
+    """From what a command prints with `-z`."""
+    return [os.fsdecode(name) for name in (output or b"").split(b"\0") if name]
+
+
+def _as_variables(config: Mapping[str, str]) -> dict[str, str]:
+    """Unlike `-c`, these take a key with `=` in it."""
+    variables = {"GIT_CONFIG_COUNT": str(len(config))}
+    for number, (key, value) in enumerate(config.items()):
+        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return variables

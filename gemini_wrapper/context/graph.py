@@ -115,6 +115,12 @@ class Modules:
         return [] if nearest is None else self._at(nearest, language)
 
 
+def module_name(path: str) -> str:
+    """The word that an import of this file must hold."""
+    folder, name = posixpath.split(re.sub(r"(\.d)?\.\w+$", "", path))
+    return (posixpath.basename(folder) if name in _FOLDER_MODULES or path.endswith(".go") else name) or name
+
+
 def _related(path: str, language: str | None) -> bool:
     other = language_of(path)
     return _FAMILIES.get(other or "", other) == _FAMILIES.get(language or "", language)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from gemini_wrapper.context.git import git
+from gemini_wrapper.context.git import git, names
 from gemini_wrapper.context.patterns import IgnoreFiles
 
 
@@ -27,7 +27,7 @@ def _ask_git(folder: Path) -> list[str] | None:
     if output is None:
         return None
     paths = []
-    for entry in {os.fsdecode(name).rstrip("/") for name in output.split(b"\0")} - {"", "."}:
+    for entry in {name.rstrip("/") for name in names(output)} - {"."}:
         inner = f"{folder}/{entry}"
         if os.path.lexists(f"{inner}/.git") and not os.path.islink(inner):  # noqa: PTH114
             paths += [f"{entry}/{path}" for path in list_files(Path(inner), Path(inner))]

@@ -40,12 +40,11 @@ def _heading(piece: Piece) -> str:
     document = piece.document
     if document.attachment:
         return f"FILE {document.path} [attached as {document.attachment.mime_type}]"
-    if document.is_draft:
-        return f"FILE {document.path} [your draft]"
+    heading = f"FILE {document.path}" + (f" [{document.note}]" if document.note else "")
     if piece.is_whole:
-        return f"FILE {document.path}"
+        return heading
     stretch = "start" if piece.start == 0 else "end" if piece.end == len(document.text) else "middle"
-    return f"FILE {document.path} [only a stretch from its {stretch}]"
+    return f"{heading} [only a stretch from its {stretch}]"
 
 
 def _halves(blocks: list[tuple[str, str]]) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:

@@ -10,16 +10,17 @@ from gemini_wrapper.context.decoding import decode
 from gemini_wrapper.context.editorconfig import editorconfig_of
 from gemini_wrapper.context.secrets import unmask
 from gemini_wrapper.errors import InputError
+from gemini_wrapper.results import Staged
 
 _LINE_ENDS = {"lf": "\n", "crlf": "\r\n", "cr": "\r"}
 _CHARSETS = {"utf-8-bom": "utf-8-sig", "latin1": "latin-1", "utf-16le": "utf-16-le", "utf-16be": "utf-16-be"}
 _BIG_ENDIAN = {"utf-16": codecs.BOM_UTF16_BE, "utf-32": codecs.BOM_UTF32_BE}
 
 
-def to_bytes(path: str, text: str, file: Path, original: bytes | None) -> bytes:
+def to_bytes(path: str, staged: Staged, file: Path, original: bytes | None) -> bytes:
     """A new file follows `.editorconfig`, and otherwise is UTF-8 with `\\n`."""
     before, encoding, _ = decode(original or b"")
-    text = unmask(text, before or "", path)
+    text = unmask(staged.text or "", staged.original or "", before or "")
     if original and encoding:
         text = _with_line_ends_of(original.decode(encoding, errors="replace"), text)
         encoding = "utf-8" if encoding == "ascii" else encoding.lower()

@@ -28,7 +28,7 @@ _SECRET_FILE = re.compile(
       | \.(?:git|ssh|gnupg)/.*
     )$"""
 )
-_TEMPLATE = re.compile(r"\$\{\w[^}]*\}|\{\{|%\(\w+\)[sd]|\{[\w.]*\}|^(?:\$\w+|\$[({].*|<.*>|%s|\*+)$")
+_TEMPLATE = re.compile(r"[._]%s|\$\{\w[^}]*\}|\{\{|%\(\w+\)[sd]|\{[\w.]*\}|^(?:\$\w+|\$[({].*|<.*>|%s|\*+)$")
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}|[A-Z]{3,}(?![a-z])")
 _UNPRONOUNCEABLE = re.compile(r"(?i)^[^aeiouy]+$|[^aeiouy]{5}|^[a-f]+$|q[^ul]|[jvz][^aeiouys]")
 _SWITCH = re.compile(r"[A-Za-z](?=[^A-Za-z_./:-])|[^A-Za-z_./:-](?=[A-Za-z])|[a-z](?=[A-Z])")
@@ -92,20 +92,22 @@ def mask_known(texts: Iterable[str], secrets: Iterable[Secret]) -> Iterator[str]
         yield "".join([*parts, text[position:]]) if parts else text
 
 
-def unmask(text: str, original: str, origin: str) -> str:
-    """Put back the secrets that masking `original` takes out. Any other placeholder is an error."""
+def unmask(text: str, masked_original: str, original: str) -> str:
+    """Put back the secrets that `masked_original` hides in `original`. Any other placeholder is an error."""
     if not PLACEHOLDER.search(text):
         return text
-    values = {secret.placeholder: secret.value for secret in mask(original, origin)[1]}
+    # Laying the two side by side needs no scanner, so it also finds what was masked for standing in another file.
+    between = [re.escape(part) for part in re.split(f"{PLACEHOLDER.pattern}\n*", masked_original)]
+    hidden = re.fullmatch("(?s)" + "(.+?)".join(between), original)
+    values = dict(zip(PLACEHOLDER.findall(masked_original), hidden.groups() if hidden else (), strict=False))
 
     def restore(match: re.Match[str]) -> str:
         name, line_ends = match[0].rstrip("\n"), match[0].count("\n")
         if name not in values:
-            if name in original:
-                return match[0]
-            raise InputError(f"{origin} holds {name}, which stands for no secret of that file.")
-        own = values[name].count("\n")
-        return values[name] + "\n" * (line_ends - own if line_ends >= own else min(line_ends, 1))
+            raise InputError(f"{name} stands for no secret of that file.")
+        value = values[name].rstrip("\n")
+        own = value.count("\n")
+        return value + "\n" * (line_ends - own if line_ends >= own else min(line_ends, 1))
 
     return re.sub(f"{PLACEHOLDER.pattern}\n*", restore, text)
 

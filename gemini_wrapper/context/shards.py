@@ -41,7 +41,7 @@ class Piece:
 
     @cached_property
     def tokens(self) -> int:
-        own = self.document.tokens if self.is_whole else estimate_tokens(self.text)
+        own = self.document.tokens + self.document.companion_tokens if self.is_whole else estimate_tokens(self.text)
         return own + HEADER_TOKENS + len(self.document.path) // 4
 
 
@@ -124,6 +124,11 @@ def plan_shards(
             del start_before[boundary], end_after[boundary]
             start_before[end], end_after[start] = start, end
     return [Shard(tuple(pieces[start:end])) for start, end in sorted(end_after.items())]
+
+
+def stretch_around(document: Document, line: int, tokens: int) -> Piece:
+    """The whole document if it fits, else the piece that holds this line."""
+    return [piece for piece in _pieces(document, max(tokens, 500)) if piece.first_line <= line][-1]
 
 
 def fitting(wanted: Shard, room: int) -> Shard:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -49,9 +49,10 @@ class Answerer:
     async def answer(
         self, prompt: Prompt, ask: Callable[[Exchange], Awaitable[Answer]], recheck: Callable[[Any], list[Problem]]
     ) -> Json:
-        """The journal's entry: the `value`, and the `sources` of any search."""
+        """The journal's entry: the `value`, the CLI's own `session_id`, and the `sources` of any search."""
         while True:
-            entry: Json = await self.journal.find(prompt.key, self.caller.target)
+            # What an agent says is worthless without its edits, so its task keeps the two together.
+            entry: Json = {} if prompt.tools.workspace else await self.journal.find(prompt.key, self.caller.target)
             if entry and "halved" in entry:
                 raise TooLargeError(entry["halved"])
             if entry and not await asyncio.to_thread(recheck, entry["value"]):
@@ -86,17 +87,21 @@ class Answerer:
         heard: list[Completion] = []
 
         async def call(asking: Prompt) -> Completion:
+            if prompt.tools.workspace and heard:  # The agent remembers the prompt, and must not do the work again.
+                tools = replace(prompt.tools, resume=heard[-1].session_id)
+                asking = replace(asking, text=asking.text.removeprefix(prompt.text).lstrip(), tools=tools)
             heard.append(await self.caller.call(asking, target))
             self.ledger.note_sent(prompt.shard)
             return heard[-1]
 
-        draft = await self.journal.own(draft_key)
+        draft = None if prompt.tools.workspace else await self.journal.own(draft_key)
         answer = await ask(Exchange(call, draft, partial(self.journal.keep, draft_key), heard))
         entry = {
             "value": answer.value,
             "rejected": answer.rejected,
             "backend": target.backend.name,
             "model": heard[-1].model if heard else target.model,
+            "session_id": heard[-1].session_id if heard else None,
             "sources": [asdict(source) for each in heard for source in each.sources],
         }
         await self.journal.share(prompt.key, entry, target)

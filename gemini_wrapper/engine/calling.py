@@ -44,8 +44,10 @@ class Caller:
         return min(most, self.target.pacer.largest_call or most)
 
     async def call(self, prompt: Prompt, target: Target) -> Completion:
-        if not self._ledger.usage.calls and (missing := target.backend.missing()):
-            raise NoBackendError(f"No model can be reached: {missing}.")
+        if target.obstacle:
+            raise NoBackendError(f"No model can be reached: {target.obstacle}.")
+        if prompt.tools.workspace and not target.backend.offers(prompt.tools.access):
+            raise NoBackendError(f"{target.backend.name} cannot take over an agent's run. Name it as backend.")
         try:
             async with asyncio.timeout_at(self._deadline):
                 return await self._call_until_answered(prompt, target)
@@ -75,8 +77,15 @@ class Caller:
                 await asyncio.sleep(wait)
 
     async def _call_once(self, prompt: Prompt, target: Target) -> Completion:
-        schema = prompt.schema.definition if prompt.schema else None
-        request = Request(prompt.text, target.model, schema, prompt.attachments, prompt.access)
+        request = Request(
+            prompt=prompt.text,
+            model=target.model,
+            schema=prompt.schema.enforced if prompt.schema else None,
+            attachments=prompt.attachments,
+            access=prompt.tools.access,
+            workspace=prompt.tools.workspace,
+            resume=prompt.tools.resume,
+        )
         async with target.pacer.admit(self.share, prompt.tokens) as call:
             if self._ledger.stop:
                 raise self._ledger.stop

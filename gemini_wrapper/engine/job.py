@@ -4,12 +4,12 @@ Every answer is journalled by the hash of its prompt, so resuming a job is runni
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from gemini_wrapper.context.corpus import Corpus, gather
+from gemini_wrapper.context.corpus import Corpus, gather, too_large
 from gemini_wrapper.context.documents import Document
 from gemini_wrapper.context.roots import Roots
 from gemini_wrapper.context.selecting import Selection
@@ -20,14 +20,15 @@ from gemini_wrapper.engine.calling import Caller
 from gemini_wrapper.engine.fanout import Fanout, in_parallel
 from gemini_wrapper.engine.journal import Journal
 from gemini_wrapper.engine.ledger import Ledger
-from gemini_wrapper.engine.prompts import Variables, render
+from gemini_wrapper.engine.prompts import NO_TOOLS, Tools, Variables, render
 from gemini_wrapper.engine.prose import TextCheck, ask_text, text_problems
 from gemini_wrapper.engine.structured import Check, ask_json, find_problems
-from gemini_wrapper.errors import StopError, UnreadError
+from gemini_wrapper.errors import InputError, StopError, UnreadError
 from gemini_wrapper.hashing import digest
-from gemini_wrapper.results import Json, Model
+from gemini_wrapper.results import Access, Json, Model, Result
 from gemini_wrapper.settings import Settings
-from gemini_wrapper.validation.schemas import load_schema
+from gemini_wrapper.validation.problems import Problem
+from gemini_wrapper.validation.schemas import Schema, load_schema
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -39,18 +40,35 @@ FRAME_TOKENS = 4_000
 
 class Job:
     def __init__(
-        self, roots: Roots, settings: Settings, ledger: Ledger, journal: Journal, caller: Caller, plan: Plan | None
+        self,
+        roots: Roots,
+        settings: Settings,
+        ledger: Ledger,
+        journal: Journal,
+        caller: Caller,
+        plan: Plan | None,
+        second: Caller | None = None,
     ) -> None:
         self.roots, self.settings, self.ledger, self.caller, self.plan = roots, settings, ledger, caller, plan
-        self._journal = journal
+        self._journal, self._second = journal, second
         self._answerer = Answerer(ledger, journal, caller, plan)
         self._gathered = ""
 
     async def gather(self, selection: Selection) -> Corpus:
         corpus = await asyncio.to_thread(gather, selection, self.roots, max_tokens=self.settings.max_input_tokens)
-        self.ledger.note_gathered(corpus)
-        self._gathered = repr((corpus.base, selection))
+        self.adopt(corpus)
         return corpus
+
+    def adopt(self, corpus: Corpus) -> None:
+        """Account for files that the task has read in its own way."""
+        if corpus.tokens > self.settings.max_input_tokens:
+            raise too_large([(each.path, len(each.text)) for each in corpus.documents], self.settings.max_input_tokens)
+        backend = self.caller.target.backend
+        for document in corpus.documents:
+            if document.attachment and not document.attachment.mime_type.startswith(backend.attachment_types):
+                raise InputError(f"{backend.name} cannot be shown {document.path}. Use the backend gemini for it.")
+        self.ledger.note_gathered(corpus)
+        self._gathered = repr((corpus.base, corpus.selection))
 
     async def tree(self) -> Tree:
         return await asyncio.to_thread(Tree, self.roots)
@@ -132,13 +150,7 @@ class Job:
     ) -> Json:
         """An object that fits `schemas/<answer>.json` and passes `check`. Items that stay wrong are rejected."""
         schema = load_schema(answer, with_receipts=bool(shard and shard.pieces))
-        prompt = await asyncio.to_thread(render, template, variables, schema=schema, shard=shard)
-        self.ledger.ran.add("format")
-        asking, recheck = (
-            partial(ask_json, prompt=prompt, check=check),
-            partial(find_problems, schema=schema, check=check),
-        )
-        value: Json = (await self._answerer.answer(prompt, asking, recheck))["value"]
+        value: Json = (await self.converse(template, variables, schema=schema, shard=shard, check=check))["value"]
         return value
 
     async def write(
@@ -151,18 +163,42 @@ class Job:
         is_markdown: bool = True,
     ) -> str:
         """A text of any length that passes `check`."""
-        prompt = await asyncio.to_thread(render, template, variables, shard=shard)
-        asking = partial(ask_text, prompt=prompt, check=check, is_markdown=is_markdown)
-        text: str = (await self._answerer.answer(prompt, asking, partial(text_problems, check=check)))["value"]
+        text: str = (await self.converse(template, variables, shard=shard, check=check, is_markdown=is_markdown))[
+            "value"
+        ]
         return text
 
-    async def search(self, template: str, variables: Variables) -> tuple[str, list[Json]]:
-        """A text for which the model really searched the web, and the pages that the search engine returned."""
-        prompt = replace(await asyncio.to_thread(render, template, variables), access="search")
-        entry = await self._answerer.answer(
-            prompt, partial(ask_text, prompt=prompt, check=None, is_markdown=True), lambda _: []
-        )
-        return entry["value"], entry["sources"]
+    async def converse(
+        self,
+        template: str,
+        variables: Variables,
+        *,
+        schema: Schema | None = None,
+        shard: Shard | None = None,
+        check: Callable[[Any], Iterable[Problem]] | None = None,
+        is_markdown: bool = True,
+        tools: Tools = NO_TOOLS,
+    ) -> Json:
+        """What `ask` and `write` are short for. Gives the answer as `value`, with `session_id` and `sources`."""
+        prompt = replace(await asyncio.to_thread(render, template, variables, schema=schema, shard=shard), tools=tools)
+        if schema is None:
+            asking = partial(ask_text, prompt=prompt, check=check, is_markdown=is_markdown)
+            return await self._answerer.answer(prompt, asking, partial(text_problems, check=check))
+        self.ledger.ran.add("format")
+        recheck = partial(find_problems, schema=schema, check=check)
+        return await self._answerer.answer(prompt, partial(ask_json, prompt=prompt, check=check), recheck)
+
+    def offers(self, access: Access) -> bool:
+        return self.caller.target.backend.offers(access)
+
+    def for_second_opinion(self) -> "Job":
+        """This job, on the backend that the user chose for that."""
+        if self._second is None:
+            return self
+        return Job(self.roots, self.settings, self.ledger, self._journal, self._second, self.plan)
+
+    async def earlier(self, session_id: str) -> Result:
+        return await self._journal.result_of(session_id)
 
     @property
     def _width(self) -> int:

@@ -5,6 +5,8 @@ from typing import Any, Literal
 from gemini_wrapper import __version__
 from gemini_wrapper.engine.routing import Target
 from gemini_wrapper.hashing import digest
+from gemini_wrapper.results import Result
+from gemini_wrapper.sessions.records import checked_id
 from gemini_wrapper.sessions.sessions import Sessions
 from gemini_wrapper.sessions.store import Lease
 
@@ -39,6 +41,10 @@ class Journal:
     async def hint(self, key: str) -> Any:
         """Like `find`, but also for a `fresh` job: what is stored is no model's answer."""
         return await self.own(key) or await self._sessions.cached(_shared(key, None))
+
+    async def result_of(self, session_id: str) -> Result:
+        """Another session's."""
+        return await self._sessions.result(await self._sessions.get(checked_id(session_id)))
 
 
 def _shared(key: str, target: Target | None) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gemini_wrapper.backends.base import Completion
 from gemini_wrapper.context.corpus import Corpus
-from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.documents import DRAFT, Document
 from gemini_wrapper.context.shards import Shard
 from gemini_wrapper.errors import (
     DeadlineError,
@@ -37,6 +37,7 @@ MOST_WARNINGS = 8
 class Ledger:
     def __init__(self) -> None:
         self.usage = Usage()
+        self.second_backend: str | None = None
         self.base: Path | None = None
         self.documents: dict[str, Document] = {}
         self._skipped: dict[str, str] = {}
@@ -76,7 +77,8 @@ class Ledger:
         self.count_source(backend, completion.model)
 
     def count_source(self, backend: str, model: str) -> None:
-        self.usage.backend = backend
+        if backend != self.second_backend or self.usage.backend is None:
+            self.usage.backend = backend
         if model not in self.usage.models:
             self.usage.models.append(model)
 
@@ -98,8 +100,8 @@ class Ledger:
 
     def note_sent(self, shard: Shard | None) -> None:
         """For files that a prompt holds outside `Job.over`. A model's own drafts are not input."""
-        documents = {path: each for path, each in (shard.documents if shard else {}).items() if not each.is_draft}
-        self.documents |= documents
+        documents = {path: each for path, each in (shard.documents if shard else {}).items() if each.note != DRAFT}
+        self.documents |= {path: each for path, each in documents.items() if path not in self.documents}
         self._open_pieces.update(dict.fromkeys(documents, 0))
 
     def give_up(self, shard: Shard, error: UnreadError) -> None:
@@ -116,7 +118,7 @@ class Ledger:
         return [path for path, pieces in self._open_pieces.items() if pieces]
 
     def input(self, project: Path | None) -> Input | None:
-        if not self.documents:
+        if not (self.documents or self._skipped):
             return None
         documents, unread = self.documents.values(), len(self.unread())
         return Input(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from importlib import resources
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gemini_wrapper.context.documents import estimate_tokens
@@ -22,12 +23,23 @@ Variables = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
+class Tools:
+    access: Access = "none"
+    workspace: Path | None = None
+    resume: str | None = None
+    """The CLI's own session, for an agent in a workspace."""
+
+
+NO_TOOLS = Tools()
+
+
+@dataclass(frozen=True)
 class Prompt:
     text: str = field(repr=False)
     schema: Schema | None = None
     shard: Shard | None = None
     packed: Packed | None = None
-    access: Access = "none"
+    tools: Tools = NO_TOOLS
     background: str = ""
     """Text that orients the model, but whose change is no reason to pay for the answer again."""
 

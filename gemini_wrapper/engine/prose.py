@@ -19,7 +19,7 @@ async def ask_text(exchange: Exchange, prompt: Prompt, check: TextCheck | None, 
     for _ in range(MOST_REPAIRS + 1):
         text = await _whole_text(exchange, asking, markers, is_markdown=is_markdown)
         problems = await asyncio.to_thread(text_problems, text, check)
-        if prompt.access == "search" and not any(each.searches for each in exchange.heard):
+        if prompt.tools.access == "search" and not any(each.searches for each in exchange.heard):
             problems.append(Problem("citations", "No web search was made. Search first, and answer from the results."))
         if not problems:
             return Answer(text)

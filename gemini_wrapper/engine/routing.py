@@ -8,8 +8,8 @@ from gemini_wrapper.backends.base import Backend
 from gemini_wrapper.backends.registry import AUTOMATIC, all_backends
 from gemini_wrapper.engine.pacing import Pacer
 from gemini_wrapper.errors import InputError, NoBackendError
-from gemini_wrapper.results import Json, Tier, without_empty
-from gemini_wrapper.settings import Settings
+from gemini_wrapper.results import Access, Json, Tier, without_empty
+from gemini_wrapper.settings import Settings, variable
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class Target:
     model: str
     only_if_ineligible: bool = False
     """The API stands in for a CLI that the account may not use. It is no way round a spent quota."""
+    obstacle: str | None = None
+    """Why no call can be made. A dry run, or a job that turns out to need no model, goes ahead regardless."""
 
     def __str__(self) -> str:
         return f"{self.model} on {self.backend.name}"
@@ -35,16 +37,19 @@ class Router:
             for name in self._backends
         }
 
-    def route(self, backend: str | None, model: str, tier: Tier, *, must_be_usable: bool = True) -> list[Target]:
+    def route(
+        self, backend: str | None, model: str, tier: Tier, *, access: Access = "none", must_be_usable: bool = True
+    ) -> list[Target]:
         """The targets to use in turn. `tier` is what the model `auto` means for this task."""
         chosen = backend or self._settings.backend
         wanted = [self._backend(name) for name in (AUTOMATIC if chosen == "auto" else [chosen])]
-        usable = [each for each in wanted if not each.missing()]
+        usable = [each for each in wanted if not self._obstacle(each, access)]
         if not usable and must_be_usable:
-            raise NoBackendError(f"No model can be reached: {'; '.join(str(each.missing()) for each in wanted)}.")
+            reasons = dict.fromkeys(str(self._obstacle(each, access)) for each in wanted)
+            raise NoBackendError(f"No model can be reached: {'; '.join(reasons)}.")
         first, *stand_ins = usable or wanted[:1]
-        fallbacks = [each for each in map(self._backend, self._settings.fallback) if not each.missing()]
-        targets = self._targets(first, model, tier)
+        fallbacks = [each for each in map(self._backend, self._settings.fallback) if not self._obstacle(each, access)]
+        targets = self._targets(first, model, tier, obstacle=self._obstacle(first, access))
         for each in stand_ins:
             targets += self._targets(each, model, tier, only_if_ineligible=each not in fallbacks)
         for each in fallbacks:
@@ -52,11 +57,14 @@ class Router:
                 targets += self._targets(each, model if model in ("flash", "pro") else "auto", tier)
         return targets
 
-    def describe(self) -> list[Json]:
-        return [
-            without_empty({"name": name, "ready": not each.missing(), "problem": each.missing(), **each.details()})
-            for name, each in self._backends.items()
-        ]
+    async def describe(self, name: str | None = None) -> list[Json]:
+        async def described(backend: Backend) -> Json:
+            state = {"enabled": backend.name not in self._settings.disabled, "installed": not backend.missing()}
+            return without_empty(
+                {"name": backend.name, **state, **await backend.details(), "problem": self._obstacle(backend)}
+            )
+
+        return await asyncio.gather(*map(described, [self._backend(name)] if name else self._backends.values()))
 
     async def close(self) -> None:
         await asyncio.gather(*(backend.close() for backend in self._backends.values()))
@@ -68,7 +76,16 @@ class Router:
             raise InputError(f"There is no backend {name}. The closest is {closest}, of: {', '.join(known)}.")
         return self._backends[name]
 
-    def _targets(self, backend: Backend, model: str, tier: Tier, *, only_if_ineligible: bool = False) -> list[Target]:
+    def _obstacle(self, backend: Backend, access: Access = "none") -> str | None:
+        if self._settings.depth >= self._settings.max_depth:
+            return f"this is a delegate's own call, {self._settings.depth} deep, which {variable('max_depth')} forbids"
+        if backend.name in self._settings.disabled:
+            return f"{backend.name} is listed in {variable('disabled')}"
+        return backend.missing() or (None if backend.offers(access) else f"{backend.name} cannot {access}")
+
+    def _targets(
+        self, backend: Backend, model: str, tier: Tier, *, only_if_ineligible: bool = False, obstacle: str | None = None
+    ) -> list[Target]:
         match tier if model == "auto" else model:
             case "pro":
                 models = [backend.model_for("pro"), backend.model_for("flash")]
@@ -76,4 +93,7 @@ class Router:
                 models = [backend.model_for("flash")]
             case _:
                 models = [model]
-        return [Target(backend, self._pacers[backend.name], each, only_if_ineligible) for each in dict.fromkeys(models)]
+        return [
+            Target(backend, self._pacers[backend.name], each, only_if_ineligible, obstacle)
+            for each in dict.fromkeys(models)
+        ]

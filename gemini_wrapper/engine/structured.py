@@ -37,8 +37,7 @@ async def ask_json(exchange: Exchange, prompt: Prompt, check: Check | None) -> A
 
 
 def find_problems(answer: Json, schema: Schema, check: Check | None) -> list[Problem]:
-    # Receipts are checked as each reply arrives, and are never kept: no later prompt may give them away.
-    problems = schema.problems(answer | ({"receipts": []} if "receipts" in schema.members else {}))
+    problems = schema.problems(answer)
     if check is None or not all(problem.item for problem in problems):
         return problems
     malformed = {problem.item for problem in problems}
@@ -72,9 +71,9 @@ async def _whole_answer(exchange: Exchange, prompt: Prompt, schema: Schema) -> J
         if found.closed and prompt.packed and not prompt.packed.is_acknowledged_by(receipts):
             patience.unread(UnreadError(NO_RECEIPTS))
             continue
-        merged = _merge(draft, _without_nulls(found.members), schema)
+        merged = _merge(draft, schema.tidied(found.members), schema)
         if found.closed:
-            return {name: [] for name in schema.lists if name not in schema.definition["required"]} | merged
+            return merged
         if _item_count(merged) > _item_count(draft):
             patience.progressed()
             await exchange.save_draft({"answer": merged, "closed": False})
@@ -88,7 +87,7 @@ async def _whole_answer(exchange: Exchange, prompt: Prompt, schema: Schema) -> J
 
 
 def _merge(draft: Json, more: Json, schema: Schema) -> Json:
-    merged = draft | {name: value for name, value in more.items() if name in schema.members}
+    merged = draft | more
     for name in schema.lists:
         if isinstance(draft.get(name), list) and isinstance(more.get(name), list):
             known = {_identity(item) for item in draft[name]}
@@ -104,20 +103,14 @@ def _identity(item: object) -> str:
     return "".join(compact(item).replace("\\n", "").replace("\\t", "").split())
 
 
-def _without_nulls(value: Any) -> Any:
-    """Models write null for an optional member that they should have left out."""
-    if isinstance(value, dict):
-        return {name: _without_nulls(member) for name, member in value.items() if member is not None}
-    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
-
-
 async def _repair_items(
     exchange: Exchange, prompt: Prompt, check: Check | None, answer: Json, problems: list[Problem]
 ) -> tuple[Json, list[Json]]:
     """The answer without the items that stay wrong, and those items."""
     assert prompt.schema
     schema = prompt.schema
-    answer = answer | {name: list(answer[name]) for name in schema.lists}
+    lists = [name for name in schema.lists if name in answer]
+    answer = answer | {name: list(answer[name]) for name in lists}
     faults = _by_item(problems)
     hopeless: set[ItemKey] = set()
     for _ in range(MOST_REPAIRS):
@@ -131,7 +124,7 @@ async def _repair_items(
             answer[name][index] = item
         faults = _by_item(await asyncio.to_thread(find_problems, answer, schema, check))
     rejected = {compact(each): each for key, own in faults.items() for each in [_rejection(answer, key, own)]}
-    kept = {name: [item for i, item in enumerate(answer[name]) if (name, i) not in faults] for name in schema.lists}
+    kept = {name: [item for i, item in enumerate(answer[name]) if (name, i) not in faults] for name in lists}
     return answer | kept, list(rejected.values())
 
 
@@ -142,7 +135,7 @@ async def _ask_corrections(
     assert prompt.schema
     keys = {f"item_{number}": key for number, key in enumerate(faults, 1)}
     entries = {label: (answer[name][index], faults[name, index]) for label, (name, index) in keys.items()}
-    shapes = {name: prompt.schema.members[name]["items"] for name, _ in faults}
+    shapes = {name: prompt.schema.members[name].get("items", {}) for name, _ in faults}
     needed = {path for own in faults.values() for problem in own for path in problem.files}
     shard = prompt.shard.only(needed) if prompt.shard else None
     repair = await asyncio.to_thread(render, "repair", {"entries": entries, "shapes": shapes}, shard=shard)
@@ -150,8 +143,12 @@ async def _ask_corrections(
         reply = await Patience().call(exchange, repair)
     except UnreadError:
         return {}
-    found = _without_nulls(salvage(reply.text, keys).members)
-    return {key: found[label] for label, key in keys.items() if label in found}
+    found = {
+        keys[label]: item
+        for label, item in salvage(reply.text, keys).members.items()
+        if label in keys and item is not None
+    }
+    return {(name, index): prompt.schema.tidied({name: [item]})[name][0] for (name, index), item in found.items()}
 
 
 def _by_item(problems: Iterable[Problem]) -> dict[ItemKey, list[Problem]]:

@@ -1,5 +1,6 @@
 """Writing a session's staged files into the project: the only place where that happens."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +13,14 @@ from gemini_wrapper.context.tree import writable
 from gemini_wrapper.disk import replace_all
 from gemini_wrapper.errors import InputError, StorageError
 from gemini_wrapper.hashing import digest
-from gemini_wrapper.results import Staged, clip
-from gemini_wrapper.sessions.records import Applied
+from gemini_wrapper.jobs.host import Host
+from gemini_wrapper.reports.digest import shortened
+from gemini_wrapper.results import Listing, Reply, Result, Staged, Validation, clip
+from gemini_wrapper.sessions.records import Applied, Order
 
 
 @dataclass(frozen=True)
-class Application:
+class _Application:
     """What applying will do, once nothing stands in its way."""
 
     contents: dict[Path, bytes | None]
@@ -25,14 +28,36 @@ class Application:
     record: Applied
     warnings: list[str]
 
-    def write(self) -> None:
-        try:
-            replace_all(self.contents)
-        except OSError as error:
-            raise StorageError(f"Nothing was applied: {error}") from None
+
+async def apply(host: Host, session_id: str, paths: Sequence[str]) -> Reply:
+    sessions = host.sessions
+    await sessions.require(session_id)
+    lease = await sessions.run(sessions.store.acquire, session_id)
+    if lease is None:
+        raise InputError("The job is still running. Wait for it with gemini_continue.")
+    try:
+        staged = (await sessions.result(await sessions.get(session_id))).staged
+        order = await sessions.read(session_id, "order", Order)
+        if not (staged and order):
+            raise InputError(f"Session {session_id} has staged no files.")
+        roots = host.roots.allowing(map(Path, order.roots)).at(order.arguments.get("cwd"))
+        applied = await sessions.read(session_id, "applied", Applied) or Applied()
+        application = await asyncio.to_thread(_prepare, staged, paths, roots, applied)
+        # Recorded first, so that after a kill between two files, applying again finishes the work.
+        await sessions.write(lease, "applied", application.record)
+        await sessions.run(replace_all, application.contents)
+    except OSError as error:
+        raise StorageError(f"Nothing was applied: {error}") from None
+    finally:
+        await sessions.run(lease.release)
+    files = Listing(items=[{"path": path, "change": change} for path, change in application.outcomes.items()])
+    validation = Validation(valid=True, checks={"scope": "passed"}, warnings=application.warnings[:20])
+    return shortened(
+        Reply(status="complete", session_id=session_id, validation=validation), Result(lists={"files": files})
+    )
 
 
-def prepare(staged: Mapping[str, Staged], typed: Sequence[str], roots: Roots, applied: Applied) -> Application:
+def _prepare(staged: Mapping[str, Staged], typed: Sequence[str], roots: Roots, applied: Applied) -> _Application:
     chosen = list(dict.fromkeys(path for each in typed for path in _staged_under(each, staged, roots))) or list(staged)
     contents, outcomes, hashes, refusals = {}, {}, dict(applied.hashes), []
     for path in chosen:
@@ -48,7 +73,7 @@ def prepare(staged: Mapping[str, Staged], typed: Sequence[str], roots: Roots, ap
             if _hash(current) != file.base_hash:
                 raise InputError(f"{path} has changed since it was read.")
             if file.change != "unchanged":
-                contents[place] = None if file.text is None else to_bytes(path, file.text, place, current)
+                contents[place] = None if file.text is None else to_bytes(path, file, place, current)
                 hashes[version] = _hash(contents[place])
             outcomes[path] = file.change
         except InputError as refusal:
@@ -63,7 +88,7 @@ def prepare(staged: Mapping[str, Staged], typed: Sequence[str], roots: Roots, ap
         for path, file in staged.items()
         if path not in chosen and file.change != "unchanged" and _version(path, file) not in hashes
     }
-    return Application(contents, outcomes, Applied(hashes=hashes), _missing_imports(staged, chosen, left_out))
+    return _Application(contents, outcomes, Applied(hashes=hashes), _missing_imports(staged, chosen, left_out))
 
 
 def _staged_under(typed: str, staged: Mapping[str, Staged], roots: Roots) -> list[str]:

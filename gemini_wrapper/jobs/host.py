@@ -9,7 +9,8 @@ from gemini_wrapper.engine.calling import Caller
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.engine.journal import Journal
 from gemini_wrapper.engine.ledger import Ledger
-from gemini_wrapper.engine.routing import Router
+from gemini_wrapper.engine.routing import Router, Target
+from gemini_wrapper.results import Access
 from gemini_wrapper.sessions.sessions import Sessions, open_store
 from gemini_wrapper.sessions.shelf import Shelf
 from gemini_wrapper.sessions.store import Lease
@@ -42,20 +43,33 @@ class Host:
         lease: Lease | None = None,
         plan: Plan | None = None,
     ) -> Job:
-        route = self.router.route(args.backend, args.model, args.tier() or "flash", must_be_usable=False)
-        ledger = Ledger()
+        route, ledger = self._route(args, must_be_usable=False), Ledger()
+        seconds, second = args.timeout_ms / 1000, None
+        if self.settings.second_opinion:
+            route_of_second = self.router.route(self.settings.second_opinion, "auto", "pro", must_be_usable=False)
+            second, ledger.second_backend = (
+                Caller(route_of_second, ledger, seconds=seconds),
+                route_of_second[0].backend.name,
+            )
+        journal = Journal(self.sessions, session_id, lease, caching=args.caching())
         return Job(
-            roots=roots.at(args.cwd),
-            settings=self.settings,
-            ledger=ledger,
-            journal=Journal(self.sessions, session_id, lease, caching=args.caching()),
-            caller=Caller(route, ledger, seconds=args.timeout_ms / 1000),
-            plan=plan,
+            roots.at(args.cwd), self.settings, ledger, journal, Caller(route, ledger, seconds=seconds), plan, second
         )
 
-    def get_ready(self, args: JobArguments) -> None:
-        """Fail at once if no model can be reached; else start the backend while the files are gathered."""
-        self.router.route(args.backend, args.model, args.tier() or "flash")[0].backend.prepare()
+    def get_ready(self, args: JobArguments, *, here: bool = True) -> None:
+        """Fail at once if a model is needed and none can be reached; else start it while the files are gathered."""
+        backend = self._route(args, must_be_usable=args.needs_model())[0].backend
+        if here and args.needs_model():
+            backend.prepare(args.tools())
+
+    def _route(self, args: JobArguments, *, must_be_usable: bool) -> list[Target]:
+        # A backend that cannot be given a workspace is sent the files instead, but nothing can replace a search.
+        needed: Access = "search" if args.tools() == "search" else "none"
+        return self.router.route(args.backend, args.model, args.tier(), access=needed, must_be_usable=must_be_usable)
+
+    async def delete(self, session_id: str, *, with_cached: bool) -> None:
+        await self.sessions.run(lambda: self.sessions.store.delete(session_id, with_cached=with_cached))
+        await self.sessions.run(self.shelf.remove, session_id)
 
     async def close(self) -> None:
         await self.router.close()

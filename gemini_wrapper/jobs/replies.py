@@ -3,9 +3,7 @@
 from gemini_wrapper.context.corpus import sizes_by_folder
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.errors import WrapperError
-from gemini_wrapper.jobs.applying import Application
-from gemini_wrapper.reports.digest import digest
-from gemini_wrapper.results import Failure, Json, Listing, Reply, Result, Usage, Validation, clip, without_empty
+from gemini_wrapper.results import Failure, Json, Reply, Usage, clip, without_empty
 from gemini_wrapper.sessions.records import Session
 
 
@@ -48,17 +46,9 @@ def planned(job: Job) -> Reply:
     usage = Usage(backend=target.backend.name, models=[target.model], cached_calls=ledger.usage.cached_calls)
     usage.seconds = ledger.usage_so_far().seconds
     advice = "The same call without dry_run runs it."
-    if job.plan.calls and (missing := target.backend.missing()):
-        advice = f"It cannot run yet: {missing}."
+    if job.plan.calls and target.obstacle:
+        advice = f"It cannot run yet: {target.obstacle}."
     return Reply(status="planned", result=result, input=ledger.input(job.roots.project), usage=usage, next=advice)
-
-
-def applied(session: Session, application: Application) -> Reply:
-    files = Listing(items=[{"path": path, "change": change} for path, change in application.outcomes.items()])
-    validation = Validation(valid=True, checks={"scope": "passed"}, warnings=application.warnings[:20])
-    return digest(
-        Reply(status="complete", session_id=session.id, validation=validation), Result(lists={"files": files})
-    )
 
 
 def listed(session: Session) -> Json:

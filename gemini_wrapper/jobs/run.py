@@ -9,7 +9,7 @@ from pathlib import Path
 from gemini_wrapper.errors import DeadlineError, StorageError, WrapperError
 from gemini_wrapper.jobs import replies
 from gemini_wrapper.jobs.host import Host
-from gemini_wrapper.reports.digest import digest
+from gemini_wrapper.reports.digest import shortened
 from gemini_wrapper.reports.markdown import markdown
 from gemini_wrapper.results import Failure, Listing, Reply, Result, Status, clip
 from gemini_wrapper.sessions.records import Order, Session, result_part
@@ -29,9 +29,7 @@ class Run:
         self._host, self._task, self._order, self._lease = host, task, order, lease
         self._args = task.arguments.model_validate(order.arguments)
         self._roots = host.roots.allowing(map(Path, order.roots))
-        self._session = session.model_copy(
-            update={"status": "running", "error": None, "validation": None, "report": None}
-        )
+        self._session = session
         self._job = host.job(self._args, self._roots, session_id=session.id, lease=lease)
         self._stop_as: Status = "partial"
         self._working = asyncio.create_task(self._work())
@@ -48,8 +46,6 @@ class Run:
 
     async def _work(self) -> Result:
         """The turns that have not run to their end, and the last turn in any case."""
-        await self._host.sessions.write(self._lease, "order", self._order)
-        await self._save(self.snapshot())
         messages = self._order.messages
         async with asyncio.timeout(self._args.timeout_ms / 1000 + GRACE_SECONDS):
             for turn in range(min(self._session.settled, len(messages)), len(messages) + 1):
@@ -137,11 +133,18 @@ class Run:
             )
             session.report = str(await self._host.sessions.run(self._host.shelf.put_report, session.id, text))
             session.summary = clip(
-                next((result.head[k] for k in ("answer", "summary", "synthesis", "notes") if result.head.get(k)), ""),
+                next(
+                    (
+                        result.head[k]
+                        for k in ("answer", "summary", "synthesis", "response", "notes")
+                        if result.head.get(k)
+                    ),
+                    "",
+                ),
                 300,
             )
         await self._save(session)
-        return digest(replies.frame(session), result or Result())
+        return shortened(replies.frame(session), result or Result())
 
     async def _save(self, session: Session) -> None:
         session.updated = datetime.now(UTC)

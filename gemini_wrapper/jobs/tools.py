@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError
 
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.results import Json, Severity, clip, compact
-from gemini_wrapper.tasks import analyze, dialogue, document, generate, research, scan, test
+from gemini_wrapper.tasks import analyze, delegate, dialogue, document, generate, research, review, scan, test
 from gemini_wrapper.tasks.task import (
     ANY_CASE,
     AS_LIST,
@@ -50,10 +50,8 @@ class ApplyArgs(Arguments):
     paths: Texts = Field((), description="Only these staged files or folders.")
 
 
-TASKS: dict[str, AnyTask] = {
-    task.name: task
-    for task in (analyze.TASK, scan.TASK, research.TASK, generate.TASK, dialogue.TASK, test.TASK, document.TASK)
-}
+_MODULES = (analyze, scan, research, generate, dialogue, test, document, review, delegate)
+TASKS: dict[str, AnyTask] = {module.TASK.name: module.TASK for module in _MODULES}
 TOOLS: dict[str, Tool] = {
     **TASKS,
     **{

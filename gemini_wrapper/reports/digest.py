@@ -7,7 +7,7 @@ _RESERVED = 400  # For `omitted`, `next`, and the names of the lists.
 _LONGEST_STRING_IN_ITEM = 1_200
 
 
-def digest(frame: Reply, result: Result) -> Reply:
+def shortened(frame: Reply, result: Result) -> Reply:
     """`frame` with the result filled in."""
     shown = {name: each for name, each in result.lists.items() if each.items[: each.shown]}
     room = REPLY_CHARACTERS - _RESERVED - len(compact(frame.payload())) - len(result.advice or "")

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from gemini_wrapper.reports.diffs import diff
 from gemini_wrapper.reports.plain import in_words, label, place, visible
 from gemini_wrapper.results import SEVERITIES, Json, Reply, Result, without_empty
 
 _CODE_SPAN = re.compile(r"(?<![`\\])(`[^`\n|]+`)(?!`)")
 _MARKUP = re.compile(r"[\\`*\[<|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[ \t]*[#>=+-]", re.MULTILINE)
-_PLACE_FIELDS = ("path", "cell", "page", "line", "also_at", "quote", "unquoted", "related")
+_PLACE_FIELDS = ("path", "cell", "page", "line", "also_at", "quote", "unquoted", "related", "removed")
 
 
 def markdown(title: str, frame: Reply, result: Result) -> str:
@@ -22,7 +21,7 @@ def markdown(title: str, frame: Reply, result: Result) -> str:
             is_cited = any("quote" in item or "unquoted" in item for item in listing.items)
             blocks += _cited(listing.items) if is_cited else [_table(listing.items)]
     for path, file in result.staged.items():
-        blocks += [f"## Staged: {_line(path)}", _fenced(diff(path, file).rstrip("\n") or "No change.")]
+        blocks += [f"## Staged: {_line(path)}", _fenced(file.diff(path).rstrip("\n") or "No change.")]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -53,8 +52,9 @@ def _cited(items: list[Json]) -> Iterator[str]:
             yield _text(rest.pop("description"))
         for each in (item, *item.get("related", ())):
             also = f" (also at {in_words(each['also_at'])})" if "also_at" in each else ""
+            note = " (no quote)" if "unquoted" in each else " (removed)" if "removed" in each else ""
             if "path" in each:
-                yield f"**{_line(place(each))}**{also}{' (no quote)' if 'unquoted' in each else ''}"
+                yield f"**{_line(place(each))}**{also}{note}"
             if "quote" in each:
                 yield _fenced(each["quote"])
         yield from (f"**{label(name)}:** {_text(in_words(value))}" for name, value in rest.items())

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.hashing import digest
-from gemini_wrapper.reports.diffs import diff
 from gemini_wrapper.results import Json, Reply, Result, clip_strings, compact, without_empty
 
 PAGE_CHARACTERS = 30_000
@@ -62,7 +61,7 @@ def page(frame: Reply, result: Result, *, cursor: str | None, only: Filter, vers
 
 def _entries(result: Result, only: Filter) -> Iterator[tuple[str, object, bool]]:
     """A long text comes in chunks to be joined, and any other long value as chunks of its JSON."""
-    diffs = (diff(path, file) for path, file in result.staged.items() if only.path and only.keeps({"path": path}))
+    diffs = (file.diff(path) for path, file in result.staged.items() if only.path and only.keeps({"path": path}))
     for name, value in without_empty({"diff": "".join(diffs)} if only else result.head).items():
         if not isinstance(value, str) and len(compact(value)) <= _CHUNK * 5:
             yield name, value, False

@@ -7,7 +7,8 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 
 from gemini_wrapper import __version__
-from gemini_wrapper.jobs.service import Jobs, OnProgress
+from gemini_wrapper.jobs.running import OnProgress
+from gemini_wrapper.jobs.service import Jobs
 from gemini_wrapper.jobs.tools import TOOLS
 from gemini_wrapper.results import Reply, compact
 from gemini_wrapper.server.schemas import input_schema

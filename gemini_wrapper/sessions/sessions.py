@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 from gemini_wrapper.errors import InputError, StorageError
 from gemini_wrapper.hashing import digest
-from gemini_wrapper.results import Failure, Model
+from gemini_wrapper.results import Failure, Model, Result
 from gemini_wrapper.sessions.answer_cache import AnswerCache
 from gemini_wrapper.sessions.files import FileStore
-from gemini_wrapper.sessions.records import SESSION_ID, DamagedError, Session, decode, encode
+from gemini_wrapper.sessions.records import SESSION_ID, DamagedError, Session, decode, encode, result_part
 from gemini_wrapper.sessions.store import Lease, Store
 from gemini_wrapper.settings import cache_folder, state_folder
 
@@ -24,6 +24,13 @@ INTERRUPTED = Failure(code="interrupted", message="The job was interrupted. Its 
 
 def open_store(project: Path | None) -> Store:
     return FileStore(state_folder() / "sessions" / digest(str(project))[:16], AnswerCache(cache_folder() / "answers"))
+
+
+def _unknown(session_id: str) -> InputError:
+    return InputError(
+        f"There is no session {session_id} in this project. A session belongs to the folder that it was started from, "
+        "and gemini_status lists the recent ones."
+    )
 
 
 class Sessions:
@@ -38,11 +45,13 @@ class Sessions:
     async def get(self, session_id: str) -> Session:
         session = await self.run(self._session, session_id)
         if session is None:
-            raise InputError(
-                f"There is no session {session_id} in this project. A session belongs to the folder that it was "
-                "started from, and gemini_status lists the recent ones."
-            )
+            raise _unknown(session_id)
         return session
+
+    async def require(self, session_id: str) -> None:
+        """That it exists, even if it cannot be read."""
+        if await self.run(self.store.read, session_id, "session") is None:
+            raise _unknown(session_id)
 
     async def recent(self, most: int, *, backend: str | None = None) -> list[Session]:
         def newest() -> list[Session]:
@@ -60,6 +69,11 @@ class Sessions:
 
     async def read(self, session_id: str, part: str, shape: type[M]) -> M | None:
         return await self.run(self._read, session_id, part, shape)
+
+    async def result(self, session: Session) -> Result:
+        """That of its latest turn, which is empty if no turn has ended."""
+        stored = None if session.turn is None else await self.read(session.id, result_part(session.turn), Result)
+        return stored or Result()
 
     async def write(self, lease: Lease, part: str, value: Any) -> None:
         await self.run(lambda: lease.write(part, encode(value)))

@@ -7,12 +7,15 @@ from pydantic import Field
 
 from gemini_wrapper.context.graph import import_graph
 from gemini_wrapper.context.selecting import Selection
+from gemini_wrapper.context.surroundings import AmongDocuments
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.engine.journal import Caching
-from gemini_wrapper.results import Listing, Result, Tier
+from gemini_wrapper.results import Json, Listing, Result, Tier
 from gemini_wrapper.tasks.steps import findings
 from gemini_wrapper.tasks.steps.follow_up import answer_question
 from gemini_wrapper.tasks.steps.reading import Reader
+from gemini_wrapper.tasks.steps.second_opinion import SecondOpinion
+from gemini_wrapper.tasks.steps.since import Comparison, file_hashes
 from gemini_wrapper.tasks.task import ANY_CASE, Depth, JobArguments, Paths, Pattern, Task
 
 Focus = Literal["architecture", "patterns", "dependencies", "security", "performance", "all"]
@@ -24,6 +27,7 @@ class Args(JobArguments):
     depth: Depth = Field("medium", description="Deeper means smaller shards and a closer reading.")
     focus: Annotated[Focus, ANY_CASE] = Field("all", description="What to look for.")
     question: str | None = Field(None, description="Answered from the files, with checked quotes.")
+    since: str | None = Field(None, description="An earlier audit's session id: report what is fixed and what is new.")
     fresh: bool = Field(False, description="Do not reuse cached answers.")
 
     @property
@@ -48,18 +52,43 @@ class Args(JobArguments):
 
 async def run(args: Args, job: Job) -> Result:
     corpus = await job.gather(args.selection())
+    comparison = Comparison(job, corpus, await job.earlier(args.since)) if args.since else None
+    opinion = SecondOpinion(job, AmongDocuments(corpus.documents), args.depth)
+
+    async def vet(found: list[Json]) -> list[Json]:
+        return await opinion.vet(await comparison.compare(found) if comparison else found)
+
     graph = await asyncio.to_thread(import_graph, corpus.documents) if args.is_structural else None
-    reader = Reader(job, corpus, {"focus": args.focus, "depth": args.depth, "question": args.question}, graph)
+    reader = Reader(job, corpus, {"focus": args.focus, "depth": args.depth, "question": args.question}, graph, vet)
     audits_security = args.focus == "security" or (args.focus == "all" and not args.question)
-    secrets = list(findings.secret_findings(corpus)) if audits_security else []
+    secrets = list(findings.secret_findings(corpus.documents, corpus.skipped)) if audits_security else []
     reading = await (reader.understand if args.question or args.is_structural else reader.hunt)(secrets)
     if args.question and reading.answer and not reading.evidence:
         job.ledger.warn("No checked quote supports the answer.")
+    if reading.answer and opinion.refuted:
+        job.ledger.warn("A second opinion refuted some findings, and the answer may still rest on them.")
+    found, hashes = reading.findings, file_hashes(corpus, reading.findings)
     return Result(
-        head={"summary": reading.summary, "answer": reading.answer, "counts": findings.counts(reading.findings)},
-        lists={"evidence": Listing(items=reading.evidence), "findings": findings.listing(reading.findings)},
+        head={
+            "summary": reading.summary,
+            "answer": reading.answer,
+            "counts": findings.counts(found, opinion.refuted),
+            "since": comparison and comparison.counts(found),
+        },
+        lists={
+            "evidence": Listing(items=reading.evidence),
+            "findings": findings.listing(found),
+            **(comparison.lists() if comparison else {}),
+            "refuted": Listing(items=opinion.refuted, shown=0),
+        },
         checked=("scope", "citations"),
-        memory={"notes": reading.notes, "key_files": reading.key_files, "question": args.question},
+        memory={
+            "notes": reading.notes,
+            "key_files": reading.key_files,
+            "question": args.question,
+            "hashes": hashes,
+            "base": str(corpus.base),
+        },
     )
 
 

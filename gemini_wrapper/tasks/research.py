@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from gemini_wrapper.engine.job import Job
+from gemini_wrapper.engine.prompts import Tools
 from gemini_wrapper.results import Access, Json, Listing, Result
 from gemini_wrapper.tasks.task import AS_LIST, Depth, JobArguments, Task, Text
 from gemini_wrapper.validation.problems import Problem
@@ -35,7 +36,7 @@ class Args(JobArguments):
     def title(self) -> str:
         return self.query
 
-    def access_needed(self) -> Access:
+    def tools(self) -> Access:
         return "search"
 
 
@@ -59,12 +60,16 @@ async def _research(args: Args, question: str, earlier: list[Json], job: Job) ->
         split = await job.attempt(job.ask("split", variables | {"most": MOST_SEARCHES}, answer="split"))
         parts = split["questions"][:MOST_SEARCHES] if split else parts * MOST_SEARCHES * bool(job.plan)
     searched = [
-        each for each in await job.each(parts, lambda part: job.search("search", variables | {"part": part})) if each
+        each
+        for each in await job.each(
+            parts, lambda part: job.converse("search", variables | {"part": part}, tools=Tools("search"))
+        )
+        if each
     ]
     if not searched and not job.plan:
         return Result()
-    notes = [text for text, _ in searched]
-    sources = catalogue(notes, [source for _, found in searched for source in found], args.sources)
+    notes = [each["value"] for each in searched]
+    sources = catalogue(notes, [source for each in searched for source in each["sources"]], args.sources)
 
     def check(answer: Json) -> Iterator[Problem]:
         for index, finding in enumerate(answer["findings"]):

@@ -12,7 +12,7 @@ from gemini_wrapper.context.layout import folders_above, main_folders
 from gemini_wrapper.context.selecting import Selection
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.engine.journal import Caching
-from gemini_wrapper.results import Json, Listing, Result, Tier, counted, without_empty
+from gemini_wrapper.results import Json, Listing, Result, counted, without_empty
 from gemini_wrapper.tasks.steps.covering import Coverer
 from gemini_wrapper.tasks.steps.follow_up import answer_question
 from gemini_wrapper.tasks.steps.reading import HUNTING_TOKENS, summarise
@@ -34,8 +34,8 @@ class Args(JobArguments):
     def title(self) -> str:
         return ", ".join(self.path)
 
-    def tier(self) -> Tier | None:
-        return "flash" if self.include_content else None
+    def needs_model(self) -> bool:
+        return self.include_content
 
     def typed_paths(self) -> tuple[str, ...]:
         return self.path

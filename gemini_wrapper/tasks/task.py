@@ -66,11 +66,18 @@ class JobArguments(Arguments):
         """Enough to recognise the session by."""
         raise NotImplementedError
 
-    def tier(self) -> Tier | None:
-        """What the model `auto` means, or None if no model is needed."""
+    def tier(self) -> Tier:
+        """What the model `auto` means."""
         return "flash"
 
-    def access_needed(self) -> Access:
+    def needs_model(self) -> bool:
+        """If it may turn out not to, the lack of a backend is no reason not to start."""
+        return True
+
+    def detaches(self) -> bool:
+        return False
+
+    def tools(self) -> Access:
         return "none"
 
     def typed_paths(self) -> tuple[str, ...]:

@@ -31,8 +31,8 @@ class Args(JobArguments):
     def title(self) -> str:
         return ", ".join(self.scope)
 
-    def tier(self) -> None:
-        """A green run needs no model, so the lack of one is no reason not to start."""
+    def needs_model(self) -> bool:
+        return False  # A green run needs none.
 
     def typed_paths(self) -> tuple[str, ...]:
         return self.scope

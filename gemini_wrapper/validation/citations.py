@@ -22,13 +22,29 @@ class Citation:
     """Each place that the quote fits. There are none when a whole file or folder is meant."""
     quote: str = ""
     """The file's own lines, not the model's copy."""
+    symbol: str | None = None
+    """The definition around it, where its first line alone would not tell it from other places."""
+    line_count: int = 1
+    removed: bool = False
+    """Whether it quotes lines that a change took away, and so has their old position."""
+    in_change: bool | None = None
 
     def fields(self) -> Json:
         if not self.positions:
-            return {"path": self.path, "unquoted": True}
+            return without_empty({"path": self.path, "unquoted": True, "in_change": self.in_change})
         first, *others = self.positions
         also = [each["line"] if len(each) == 1 else each for each in others]
-        return without_empty({"path": self.path, **first, "also_at": also, "quote": self.quote})
+        return without_empty(
+            {
+                "path": self.path,
+                **first,
+                "also_at": also,
+                "symbol": self.symbol,
+                "quote": self.quote,
+                "removed": self.removed or None,
+                "in_change": self.in_change,
+            }
+        )
 
 
 @dataclass(frozen=True)
@@ -93,7 +109,12 @@ class Locator:
         piece, span = matches[0]
         lines = dict.fromkeys(_line_in_document(*match) for match in matches)
         positions = tuple(piece.document.position(line) for line in lines)
-        return Citation(piece.document.path, positions, _excerpt(self._texts[piece], span))
+        document, text = piece.document, self._texts[piece]
+        is_ambiguous = document.text.count(text.lines[span.first].strip()) > 1
+        around = _definitions_around(piece, span) if is_ambiguous else []
+        return Citation(
+            document.path, positions, _excerpt(text, span), "".join(around[-1:]), span.last - span.first + 1
+        )
 
     def _find(self, quote: str, pieces: list[Piece]) -> list[tuple[Piece, Span]]:
         for piece in pieces:
@@ -106,13 +127,14 @@ def _line_in_document(piece: Piece, span: Span) -> int:
     return piece.first_line + span.first
 
 
-def _is_inside(symbol: str, piece: Piece, span: Span) -> bool:
+def _definitions_around(piece: Piece, span: Span) -> list[str]:
     line = _line_in_document(piece, span)
+    return [each.name for each in piece.document.outline.definitions if each.first_line <= line <= each.last_line]
+
+
+def _is_inside(symbol: str, piece: Piece, span: Span) -> bool:
     wanted = "." + ".".join(re.findall(r"[\w$]+", symbol.partition("(")[0].rpartition(" ")[2]))
-    around = [
-        f".{each.name}" for each in piece.document.outline.definitions if each.first_line <= line <= each.last_line
-    ]
-    return any(name.endswith(wanted) or wanted.endswith(name) for name in around)
+    return any(f".{name}".endswith(wanted) or wanted.endswith(f".{name}") for name in _definitions_around(piece, span))
 
 
 def _excerpt(text: QuotableText, span: Span) -> str:

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 
-from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.documents import DRAFT, Document
 from gemini_wrapper.context.selecting import MANIFEST
 from gemini_wrapper.context.tree import Tree
 from gemini_wrapper.syntax.languages import SCRIPTS
@@ -44,7 +44,7 @@ class ImportChecker:
         manifests = [
             self._document(path) for path in [*self._tree.paths, *self._drafts] if packages and MANIFEST.search(path)
         ]
-        declared = " ".join(each.text for each in manifests if each and not each.is_draft).lower().replace("-", "_")
+        declared = " ".join(each.text for each in manifests if each and each.note != DRAFT).lower().replace("-", "_")
         return {name for name in packages if not re.search(rf"{re.escape(name.lower().replace('-', '_'))}\b", declared)}
 
     def _faults(self, document: Document, wanted: Import) -> Iterator[str]:

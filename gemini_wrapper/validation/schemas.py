@@ -1,6 +1,7 @@
 """The JSON Schemas of model answers."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import resources
@@ -10,6 +11,7 @@ from gemini_wrapper.results import Json, clip
 from gemini_wrapper.validation.problems import Problem
 
 if TYPE_CHECKING:
+    from jsonschema import ValidationError
     from jsonschema.protocols import Validator
 
 
@@ -26,14 +28,36 @@ class Schema:
 
     @cached_property
     def lists(self) -> tuple[str, ...]:
-        return tuple(name for name, each in self.members.items() if each.get("type") == "array" and name != "receipts")
+        return tuple(
+            name
+            for name, each in self.members.items()
+            if isinstance(each, dict) and each.get("type") == "array" and name != "receipts"
+        )
+
+    @property
+    def enforced(self) -> Json | None:
+        """What an API that can enforce a schema is given."""
+        return self.definition
+
+    def tidied(self, members: Json) -> Json:
+        """Models add members of their own, and write null for one that they should have left out."""
+        return {
+            name: _without_nulls(value) for name, value in members.items() if name in self.members and value is not None
+        }
 
     def problems(self, answer: Json) -> list[Problem]:
+        # Receipts are checked as each reply arrives, and are never kept: no later prompt may give them away.
+        return self._described(
+            self._validator.iter_errors(answer | ({"receipts": []} if "receipts" in self.members else {}))
+        )
+
+    def _described(self, errors: "Iterable[ValidationError]", *, within: tuple[str, ...] = ()) -> list[Problem]:
         found = []
-        for error in self._validator.iter_errors(answer):
-            name, index, *_ = [*error.absolute_path, None, None]
+        for error in errors:
+            path = [*within, *error.absolute_path]
+            name, index, *_ = [*path, None, None]
             item = (str(name), index) if name in self.lists and isinstance(index, int) else None
-            where = ".".join(map(str, list(error.absolute_path)[2 if item else 0 :]))
+            where = ".".join(map(str, path[2 if item else 0 :]))
             message = error.message if len(error.message) < 300 else f"{clip(error.message, 100)}{error.message[-200:]}"
             found.append(Problem("format", f"{where}: {message}." if where else f"{message}.", item))
         return found
@@ -52,6 +76,12 @@ def load_schema(name: str, *, with_receipts: bool = True) -> Schema:
     if not with_receipts and definition["properties"].pop("receipts", None):
         definition["required"].remove("receipts")
     return Schema(definition)
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_nulls(member) for name, member in value.items() if member is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
 
 
 def _read(file: str) -> Json:

@@ -14,6 +14,7 @@ from gemini_wrapper.engine.salvage import salvage
 from gemini_wrapper.engine.structured import ask_json
 from gemini_wrapper.errors import InvalidAnswerError
 from gemini_wrapper.tasks.steps.findings import Citing, merge
+from gemini_wrapper.validation.citations import Locator
 from gemini_wrapper.validation.schemas import load_schema
 from tests.harness import flaws_in, module, places, write
 from tests.standin.model import Model
@@ -41,7 +42,7 @@ def exchange_with(model, cuts, *, tells_finish=False):
 
 async def findings_with(model, cuts):
     variables = {"focus": "all", "depth": "medium", "is_part": False}
-    prompt, citing = render("audit", variables, schema=load_schema("audit"), shard=SHARD), Citing(SHARD)
+    prompt, citing = render("audit", variables, schema=load_schema("audit"), shard=SHARD), Citing(Locator(SHARD))
     answer = await ask_json(exchange_with(model, cuts), prompt, citing.check)
     return [(each["title"], each["line"]) for each in merge(citing.findings(answer.value))]
 

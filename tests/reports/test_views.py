@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from gemini_wrapper.reports.digest import digest
+from gemini_wrapper.reports.digest import shortened
 from gemini_wrapper.reports.markdown import markdown
 from gemini_wrapper.reports.pages import Filter, page
 from gemini_wrapper.results import Listing, Reply, Result, compact
@@ -32,7 +32,7 @@ HOSTILE = "<script>alert(1)</script> \x1b[2J a|b ``` [x](http://example.com) ![i
 
 @given(RESULTS)
 def test_a_reply_fits_and_counts_what_it_leaves_out(result):
-    reply = digest(FRAME, result)
+    reply = shortened(FRAME, result)
     assert len(compact(reply.payload())) <= 12_000
     for name, listing in result.lists.items():
         assert len(reply.result[name]) + reply.omitted.get(name, 0) == len(listing.items)
@@ -69,7 +69,7 @@ async def test_two_thousand_findings_come_in_brief_and_in_pages_that_can_be_filt
     assert "description" in shown[0] and shown[-1].keys() == {"id", "severity", "title", "path", "line"}
     assert len(shown) + reply["omitted"]["findings"] == len({each["id"] for each in found}) == 2_000
     assert places(found) == flaws_in(files)
-    assert len((await tools.whole(reply, severity="High"))["findings"]) == counts["high"]
+    assert len((await tools.whole(reply, severity="Medium"))["findings"]) == counts["medium"]
     assert len((await tools.whole(reply, path="p1/"))["findings"]) == 1_000
     cursor = (await tools.status(session_id=reply["session_id"]))["cursor"]
     misused = await tools.status(session_id=reply["session_id"], cursor=cursor, severity="low")

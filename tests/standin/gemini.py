@@ -13,9 +13,6 @@ REDIRECT = "https://vertexaisearch.cloud.google.com/grounding-api-redirect"
 
 
 class GeminiStandIn(StandIn):
-    pages = ()
-    """The sites that a search returns. With none, the model never searches."""
-
     def handle(self, http, body, size):
         model, method = re.search(r"models/([^:]+):(\w+)", http.path).groups()
         if method == "countTokens":
@@ -27,7 +24,9 @@ class GeminiStandIn(StandIn):
         if self.pages and "google_web_search" in tools and len(body["contents"]) == 1:
             self.script(Step(tool=("google_web_search", {"query": "anything"})))
         texts = [part["text"] for content in body["contents"] for part in content["parts"] if "text" in part]
-        text = next(each for each in texts if not each.startswith("<session_context>"))
+        text = next(
+            each for each in reversed(texts) if not each.startswith(("<session_context>", "System:", "[System"))
+        )
         call = Call(model, body, size, Prompt(text), dict(http.headers))
         step, reply, was_cut = self.answer(call)
         if step.status != 200:

@@ -5,12 +5,14 @@ import random
 import re
 import zlib
 
-SEVERITIES = ("critical", "high", "medium", "low")
+SEVERITIES = ("medium", "low")
 
 
 class Model:
     def __init__(self, *, seed=1, sloppy=True, flaw=r"\bFLAW\b"):
         self.seed, self.sloppy, self.flaw = seed, sloppy, flaw
+        self.severity = None
+        """For every finding. By default none is severe enough for a second opinion."""
         self.members = {}
         """Answers by member name, as values or as functions of the prompt, in place of the usual ones."""
         self.prose = lambda prompt: (
@@ -43,7 +45,7 @@ class Model:
             for number in sorted({text.count("\n", 0, match.start()) + 1 for match in re.finditer(self.flaw, text)}):
                 mark = zlib.crc32(f"{path} {lines[number - 1]}".encode())
                 location = {"path": "./" * sometimes(0.1) + path, "quote": _quote(lines, number - 1, sometimes)}
-                found.append(finding(f"L{number}", location, severity=SEVERITIES[mark % 4]))
+                found.append(finding(f"L{number}", location, severity=self.severity or SEVERITIES[mark % 2]))
         return found
 
     def _object(self, prompt, sometimes):
@@ -51,6 +53,9 @@ class Model:
             "receipts": lambda _: prompt.receipts,
             "findings": lambda _: self.findings(prompt, sometimes),
             "evidence": _evidence,
+            "locations": lambda _: [each["locations"][0] for each in _evidence(prompt)],
+            "reason": "As the code shows.",
+            "verdict": "confirmed",
             "key_files": lambda _: [path for path, text in prompt.files.items() if "KEY" in text],
             "entries": _entries,
             "notes": _notes if prompt.schema["properties"].get("notes", {}).get("items") else "Kept simple.",
@@ -81,7 +86,7 @@ class Model:
         return "Certainly, here it is:\n" * sometimes() + f"{receipts}{begin}\n{text}" + end * (not sometimes(0.3))
 
 
-def finding(title, *locations, severity="high", **more):
+def finding(title, *locations, severity="medium", **more):
     return {
         "title": title,
         "locations": list(locations),

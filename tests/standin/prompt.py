@@ -22,7 +22,7 @@ class Prompt:
         files = {}
         for heading, text in self._blocks:
             if heading.startswith("FILE "):
-                path = re.sub(r"( \[(only a|your draft|attached|continued)[^\]]*\])+$", "", heading[5:])
+                path = re.sub(r"( \[[^\]]{4,}\])+$", "", heading[5:]) + ".diff" * ("[diff" in heading)
                 files[path] = files.get(path, "") + text
         return files
 

@@ -39,12 +39,22 @@ class Call:
     status: int = 200
 
     @property
+    def tool_results(self):
+        """What the CLI's tools gave back, as far as the request shows."""
+        return json.dumps(self.body.get("contents") or self.body.get("messages") or self.body["input"]).replace(
+            json.dumps(self.prompt.text), ""
+        )
+
+    @property
     def tokens(self):
         return len(self.prompt.text.encode()) // 4
 
 
 class StandIn:
     """Subclasses speak one wire format, in `handle`."""
+
+    pages = ()
+    """The sites that a search returns. With none, the model never searches."""
 
     def __init__(self, model=None):
         self.model = model or Model()

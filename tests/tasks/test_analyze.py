@@ -94,7 +94,7 @@ async def test_findings_without_a_quote_or_with_needs_are_labelled(tools, api, p
         (True, None),
         (None, "unconfirmed"),
     ]
-    assert result["counts"] == {"high": 2, "unquoted": 1}
+    assert result["counts"] == {"medium": 2, "unquoted": 1}
 
 
 async def test_two_flaws_on_one_line_stay_and_a_reworded_one_goes(tools, api, project):

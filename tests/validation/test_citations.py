@@ -72,7 +72,7 @@ def test_the_quote_returned_is_the_files_own_lines():
 
 
 def test_a_symbol_breaks_a_tie_and_otherwise_every_line_is_given():
-    assert locate("self.log()").fields() == {"path": "src/bank.py", "line": 8, "also_at": [12], "quote": "self.log()"}
+    assert locate("self.log()").fields().items() >= {"line": 8, "also_at": [12], "symbol": "Account.withdraw"}.items()
     for symbol in ("deposit", "Account.deposit()", "Account::deposit", "def deposit"):
         assert locate("self.log()", symbol=symbol).positions == ({"line": 12},)
     assert locate("self.balance += amount", symbol="withdraw").positions == ({"line": 11},)

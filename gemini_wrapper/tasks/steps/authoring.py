@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.documents import DRAFT, Document
 from gemini_wrapper.context.layout import folders_above
 from gemini_wrapper.context.shards import Shard
 from gemini_wrapper.context.tree import Target, Tree
@@ -102,7 +102,7 @@ class Author:
 
 
 def draft(path: str, text: str) -> Document:
-    return Document(path, text, is_draft=True)
+    return Document(path, text, note=DRAFT)
 
 
 def files_listing(staged: Mapping[str, Staged]) -> Listing:

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.documents import DRAFT, Document
 from gemini_wrapper.context.selecting import Selection
 from gemini_wrapper.context.shards import Shard, fitting
 from gemini_wrapper.engine.job import Job
@@ -23,7 +23,7 @@ class Briefing:
 
     def with_documents(self, documents: Sequence[Document]) -> Shard:
         """These whole and last, in place of any piece of them."""
-        paths = {document.path for document in documents if not document.is_draft}
+        paths = {document.path for document in documents if document.note != DRAFT}
         return Shard(self.shard.only(self.shard.documents.keys() - paths).pieces + Shard.of(documents).pieces)
 
 

@@ -12,6 +12,7 @@ from gemini_wrapper.engine.job import Job
 from gemini_wrapper.results import Json, clip, without_empty
 from gemini_wrapper.runners.suite import Outcome
 from gemini_wrapper.tasks.steps.findings import Citing
+from gemini_wrapper.validation.citations import Locator
 from gemini_wrapper.validation.imports import ImportChecker
 from gemini_wrapper.validation.problems import Problem, numbering_problems
 
@@ -55,7 +56,7 @@ async def diagnose(job: Job, tree: Tree, outcome: Outcome, gaps: list[Json]) -> 
     )
     shard = await asyncio.to_thread(fitting, Shard.of(documents), job.room(FILES_TOKENS))
     ranked = [gap for gap in gaps if gap["path"] in shard.documents][:RANKED_GAPS]
-    citing = Citing(shard)
+    citing = Citing(Locator(shard))
 
     def check(answer: Json) -> Iterator[Problem]:
         yield from citing.check(answer)

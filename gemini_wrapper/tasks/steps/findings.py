@@ -2,10 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from gemini_wrapper.context.corpus import Corpus
-from gemini_wrapper.context.shards import Shard
+from gemini_wrapper.context.documents import Document
 from gemini_wrapper.hashing import digest
 from gemini_wrapper.results import SEVERITIES, Json, Listing, without_empty
 from gemini_wrapper.validation.citations import Locator
@@ -13,14 +12,14 @@ from gemini_wrapper.validation.problems import Problem
 
 FINDING_ID = re.compile(r"\bF-[0-9a-f]{4,8}\b")
 _SMALL_WORDS = {"a", "an", "the", "in", "of", "on", "to", "via", "by", "for", "with", "through", "from"}
-BRIEF = ("id", "severity", "title", "path", "cell", "page", "line", "status")
+BRIEF = ("id", "severity", "title", "path", "cell", "page", "line", "status", "since", "in_change")
 
 
 class Citing:
     """Checks the quotes in an answer about one shard, then gives its items their lines."""
 
-    def __init__(self, shard: Shard) -> None:
-        self.locator = Locator(shard)
+    def __init__(self, locator: Locator) -> None:
+        self.locator = locator
 
     def check(self, answer: Json) -> Iterator[Problem]:
         for name, items in answer.items():
@@ -48,19 +47,22 @@ def merge(findings: Iterable[Json]) -> list[Json]:
     unique = sorted((each for rivals in places.values() for each in rivals), key=_place)
     taken = {finding["id"] for finding in unique if "id" in finding}
     for index, finding in enumerate(unique):
-        name, seed = finding.get("id"), digest(finding["path"], finding["category"], *finding.get("quote", "").split())
+        name, seed = finding.get("id"), _fingerprint(finding)
         while name is None:
             seed = digest(seed)
             name = None if f"F-{seed[:6]}" in taken else f"F-{seed[:6]}"
         taken.add(name)
         unique[index] = {"id": name, **finding}
-    return sorted(unique, key=lambda finding: (SEVERITIES.index(finding["severity"]), "status" in finding))
+    return sorted(
+        unique, key=lambda finding: (SEVERITIES.index(finding["severity"]), finding.get("status") == "unconfirmed")
+    )
 
 
-def counts(findings: list[Json]) -> dict[str, int]:
+def counts(findings: list[Json], refuted: Sequence[Json] = ()) -> dict[str, int]:
     tally = Counter(finding["severity"] for finding in findings)
     tally["unquoted"] = sum("unquoted" in finding for finding in findings)
-    return {name: tally[name] for name in (*SEVERITIES, "unquoted") if tally[name]}
+    tally["refuted"] = len(refuted)
+    return {name: tally[name] for name in (*SEVERITIES, "unquoted", "refuted") if tally[name]}
 
 
 def listing(findings: list[Json], *, shown: int | None = None) -> Listing:
@@ -72,10 +74,10 @@ def unknown_ids(text: str, findings: list[Json]) -> Iterator[Problem]:
         yield Problem("citations", f"There is no finding {name}. Cite only the ids listed.")
 
 
-def secret_findings(corpus: Corpus) -> Iterator[Json]:
+def secret_findings(documents: Iterable[Document], skipped: Mapping[str, str]) -> Iterator[Json]:
     """The model never sees a secret, so these come from the scanner, without the values."""
     common = {"category": "security", "source": "scanner"}
-    for document in corpus.documents:
+    for document in documents:
         for secret in document.secrets:
             start = document.text.index(secret.placeholder)
             line = document.text.count("\n", 0, start) + 1
@@ -90,7 +92,7 @@ def secret_findings(corpus: Corpus) -> Iterator[Json]:
                 **document.position(line),
                 "quote": (before + after).strip(),
             }
-    for path, reason in corpus.skipped.items():
+    for path, reason in skipped.items():
         if reason == "secret_file":
             yield common | {
                 "severity": "low",
@@ -100,6 +102,12 @@ def secret_findings(corpus: Corpus) -> Iterator[Json]:
                 "path": path,
                 "unquoted": True,
             }
+
+
+def _fingerprint(finding: Json) -> str:
+    """Only the first line counts, since a model quotes more lines one time and fewer the next."""
+    first_line = (finding.get("quote") or finding["title"]).partition("\n")[0]
+    return digest(finding["path"], finding["category"], finding.get("symbol", ""), *first_line.split())
 
 
 def _place(finding: Json) -> tuple[str, int, int]:

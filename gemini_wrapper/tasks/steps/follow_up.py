@@ -30,7 +30,12 @@ async def answer_question(job: Job, corpus: Corpus, previous: Result, question: 
 
     old = {finding["id"] for finding in known}
     ordered = sorted(reading.findings, key=lambda finding: finding["id"] in old)
-    head: Json = {**previous.head, "answer": reading.answer, "basis": None, "counts": findings.counts(ordered)}
+    head: Json = {
+        **previous.head,
+        "answer": reading.answer,
+        "basis": None,
+        "counts": findings.counts(ordered, previous.items("refuted")),
+    }
     advice = None
     if reading.answer and len(reading.key_files) < len(corpus.documents):
         used = f"{len(reading.key_files):,} of {counted(len(corpus.documents), 'file')} whole"
@@ -52,7 +57,11 @@ async def answer_question(job: Job, corpus: Corpus, previous: Result, question: 
 
 def _stale(known: list[Json], corpus: Corpus) -> list[str]:
     texts = {document.path: document.text for document in corpus.documents}
-    quoted = [(each, each["quote"].partition("\n")[0].strip(" …")) for each in known if "quote" in each]
+    quoted = [
+        (each, each["quote"].partition("\n")[0].strip(" …"))
+        for each in known
+        if "quote" in each and "removed" not in each
+    ]
     return [each["id"] for each, line in quoted if line not in texts.get(each["path"], "")]
 
 

@@ -4,7 +4,7 @@ import asyncio
 import bisect
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -18,6 +18,7 @@ from gemini_wrapper.errors import TooLargeError
 from gemini_wrapper.results import Json, clip, counted
 from gemini_wrapper.tasks.steps import findings
 from gemini_wrapper.tasks.steps.findings import Citing
+from gemini_wrapper.validation.citations import Locator
 from gemini_wrapper.validation.problems import Problem
 
 HUNTING_TOKENS = {"shallow": 180_000, "medium": 100_000, "deep": 50_000}
@@ -25,6 +26,9 @@ UNDERSTANDING_TOKENS = 400_000
 MAPPED_FOLDERS = 60
 LISTED_FINDINGS = 150
 NOTES_CHARACTERS = 120_000
+
+Vet = Callable[[list[Json]], Awaitable[list[Json]]]
+"""What the findings go through before anything is written about them. It may be called again with more."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +43,11 @@ class Reading:
 
 
 class Reader:
-    def __init__(self, job: Job, corpus: Corpus, brief: Json, graph: ImportGraph | None = None) -> None:
+    def __init__(
+        self, job: Job, corpus: Corpus, brief: Json, graph: ImportGraph | None = None, vet: Vet | None = None
+    ) -> None:
         """`brief` holds what the prompts are about: focus, depth and question."""
+        self._vet = vet
         self._job, self._corpus, self._graph = job, corpus, graph
         self._nominated: dict[str, list[Piece]] = {}
         self._folders = main_folders((document.path for document in corpus.documents), most=MAPPED_FOLDERS)
@@ -50,10 +57,12 @@ class Reader:
         """Flaws are found best in small shards. `known` findings join those of the model."""
         parts = await self._in_shards("audit")
         known = list(known)
-        found = findings.merge([*known, *(each for part in parts for each in part.findings)])
+        merged = findings.merge([*known, *(each for part in parts for each in part.findings)])
+        found = await self._vetted(merged)
         notes = [note for part in parts for note in part.notes]
-        # One shard's own summary will do, unless it may rest on a rejected finding.
-        if len(parts) == self._job.ledger.shards == 1 and not self._job.ledger.rejected:
+        # One shard's own summary will do, unless it may rest on a finding that is gone or miss one that was added.
+        is_same = {each["id"] for each in found} == {each["id"] for each in merged}
+        if len(parts) == self._job.ledger.shards == 1 and is_same and not self._job.ledger.rejected:
             extra = f" The secret scanner adds {counted(len(known), 'finding')}." if known else ""
             return Reading(parts[0].summary + extra, findings=found, notes=notes)
         return Reading(await summarise(self._job, self._variables, notes, found), findings=found, notes=notes)
@@ -68,7 +77,7 @@ class Reader:
         else:
             parts = await self._in_shards("survey")
         gathered = Reading(
-            findings=findings.merge([*known, *(each for part in parts for each in part.findings)]),
+            findings=await self._vetted(findings.merge([*known, *(each for part in parts for each in part.findings)])),
             notes=[note for part in parts for note in part.notes],
             key_files=[
                 path for rank in itertools.zip_longest(*(part.key_files for part in parts)) for path in rank if path
@@ -86,7 +95,9 @@ class Reader:
         last = await self._job.attempt(self._read_together(earlier, paths))
         if last is None:
             return earlier
-        return replace(last, findings=findings.merge(earlier.findings + last.findings), notes=earlier.notes)
+        return replace(
+            last, findings=await self._vetted(findings.merge(earlier.findings + last.findings)), notes=earlier.notes
+        )
 
     async def _read_together(self, earlier: Reading, paths: Sequence[str]) -> Reading:
         by_path = {document.path: document for document in self._corpus.documents}
@@ -109,6 +120,9 @@ class Reader:
                 self._job.ledger.warn(f"The answer's call had room for only part of {', '.join(shard.cut_paths)}.")
             return replace(reading, key_files=[path for path in shard.documents if path not in shard.cut_paths])
 
+    async def _vetted(self, found: list[Json]) -> list[Json]:
+        return await self._vet(found) if self._vet else found
+
     async def _in_shards(self, step: str) -> list[Reading]:
         tokens = self._job.budget(HUNTING_TOKENS[self._variables["depth"]])
         shards = await self._job.shards(self._corpus.documents, tokens=tokens)
@@ -122,7 +136,7 @@ class Reader:
             "imports": self._imports(shard, overall=step == "answer"),
             "earlier": earlier and _digest(earlier.notes, earlier.findings),
         }
-        citing = Citing(shard)
+        citing = Citing(Locator(shard))
 
         def check(answer: Json) -> Iterator[Problem]:
             yield from citing.check(answer)

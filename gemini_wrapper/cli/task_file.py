@@ -1,0 +1,30 @@
+"""A delegate's task as Markdown, with its other arguments in YAML front matter."""
+
+import re
+from pathlib import Path
+
+import click
+
+from gemini_wrapper.context.decoding import decode
+from gemini_wrapper.results import Json
+
+
+def read_task_file(file: Path) -> Json:
+    """The body is the task, or its context if the front matter has a `task`."""
+    import yaml
+
+    text = decode(file.read_bytes()).text
+    if text is None:
+        raise click.BadParameter(f"{file} is not text.", param_hint="--file")
+    front = re.match(r"(?s)\s*---[ \t]*\n(.*?)(?m:^(?:---|\.\.\.)[ \t]*$)\n?", text)
+    try:
+        given = (yaml.safe_load(front[1]) if front else None) or {}
+    except yaml.YAMLError as error:
+        raise click.BadParameter(f"The front matter of {file} is not YAML: {error}", param_hint="--file") from None
+    if not isinstance(given, dict):
+        raise click.BadParameter(f"The front matter of {file} must be lines of `name: value`.", param_hint="--file")
+    arguments = {str(name).lower().replace("-", "_"): value for name, value in given.items()}
+    body = text[front.end() if front else 0 :].strip()
+    if "task" not in arguments:
+        return arguments | {"task": body}
+    return arguments | {"context": "\n\n".join(filter(None, [str(arguments.get("context") or ""), body]))}

@@ -1,0 +1,183 @@
+"""The ways of doing a free-form task: with no tools, as an agent in a private copy, or as files in and files out."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gemini_wrapper.context.corpus import masked
+from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.selecting import Selection
+from gemini_wrapper.context.shards import Shard
+from gemini_wrapper.context.tree import Target
+from gemini_wrapper.context.workspace import workspace
+from gemini_wrapper.engine.job import Job
+from gemini_wrapper.engine.prompts import NO_TOOLS, Tools
+from gemini_wrapper.errors import InputError, InvalidAnswerError
+from gemini_wrapper.processes import is_agent_configuration
+from gemini_wrapper.results import Json, Model, Result, Staged, compact
+from gemini_wrapper.tasks.steps.authoring import Author, draft
+from gemini_wrapper.tasks.steps.briefing import Briefing, brief, context_documents
+from gemini_wrapper.tasks.steps.reading import UNDERSTANDING_TOKENS
+from gemini_wrapper.validation.callers_schema import callers_schema
+from gemini_wrapper.validation.problems import Problem
+
+MOST_REPAIRS = 2
+INLINE_CONTEXT_CHARACTERS = 20_000
+AGENT_CONTEXT_TOKENS = 100_000
+_DELETION = re.compile(r"(?m)^DELETE: `?(.+?)`?\n?$")
+
+
+class Done(Model):
+    answer: Any = None
+    session_id: str | None = None
+    workspace: str | None = None
+    staged: dict[str, Staged] = {}
+
+
+@dataclass
+class Agency:
+    job: Job
+    variables: Json
+    schema: Json | None
+    previous: Result
+
+    async def do(self, context: str | None, context_files: Sequence[str]) -> Done:
+        if self.schema is not None:
+            await asyncio.to_thread(callers_schema, self.schema, with_receipts=False)
+        access, documents = self.variables["access"], list(await context_documents(self.job, context_files))
+        if context and len(context) > INLINE_CONTEXT_CHARACTERS:
+            documents, context = [Document("(context)", context), *documents], None
+        self.variables |= {"context": context, "is_agent": False}
+        if access == "none":
+            return await self._answer(await self._brief(documents, UNDERSTANDING_TOKENS))
+        author = Author(self.job, await self.job.tree())
+        project = await self._project(author)
+        if not self.job.offers(access):
+            return await self._without_tools(author, project, documents)
+        briefing = await self._brief(documents, AGENT_CONTEXT_TOKENS)
+        if self.job.plan:
+            return await self._answer(briefing)
+        done = await self.job.step(
+            [compact(self.variables)], lambda: self._in_copy(author, project, briefing), shape=Done
+        )
+        if invalid := [path for path, file in done.staged.items() if file.problems]:
+            self.job.ledger.fail(InvalidAnswerError(f"These files cannot be applied: {', '.join(invalid)}."))
+        return done
+
+    async def _project(self, author: Author) -> dict[str, Document]:
+        documents = (await self.job.gather(Selection((".",), from_cwd=True))).documents if author.tree.sendable else ()
+        return {each.path: each for each in documents if not is_agent_configuration(each.path)}
+
+    def _carried(self, project: Mapping[str, Document]) -> dict[str, Staged]:
+        """Earlier turns' edits, except to files that have changed on disk since, as by applying them."""
+        hashes = {path: document.content_hash for path, document in project.items()}
+        return {path: file for path, file in self.previous.staged.items() if file.base_hash == hashes.get(path)}
+
+    async def _brief(self, documents: Sequence[Document], tokens: int) -> Briefing:
+        task = self.variables["task"]
+        return (await brief(self.job, documents, [task], tokens=tokens))[0]
+
+    async def _answer(self, briefing: Briefing, tools: Tools = NO_TOOLS, **more: Any) -> Done:
+        variables = self.variables | {"notes": briefing.notes, "problems": (), "edits": None} | more
+        schema = None if self.schema is None else callers_schema(self.schema, with_receipts=bool(briefing.shard.pieces))
+        said = await self.job.converse("delegate", variables, schema=schema, shard=briefing.shard, tools=tools)
+        return Done(
+            answer=schema.data(said["value"]) if schema else said["value"].strip("\n"), session_id=said["session_id"]
+        )
+
+    async def _in_copy(self, author: Author, project: dict[str, Document], briefing: Briefing) -> Done:
+        access, carried = self.variables["access"], self._carried(project)
+        texts = {path: each.text for path, each in project.items()} | {
+            path: file.text for path, file in carried.items()
+        }
+        copying = workspace(
+            access, {p: t for p, t in texts.items() if t is not None}, preferred=self.previous.memory.get("workspace")
+        )
+        with contextlib.ExitStack() as stack:
+            copy = await asyncio.to_thread(stack.enter_context, copying)
+            self.job.ledger.note_sent(Shard.of(list(project.values())))
+            session, problems = self.previous.head.get("backend_session_id"), list[str]()
+            deleted: dict[str, None] = {}
+            for _ in range(MOST_REPAIRS + 1):
+                done = await self._answer(
+                    briefing, Tools(access, copy.folder, session), is_agent=True, problems=problems
+                )
+                if access == "write":
+                    deleted |= dict.fromkeys(_DELETION.findall(done.answer) if self.schema is None else ())
+                    edits = (
+                        {path: file.text for path, file in carried.items()}
+                        | await asyncio.to_thread(copy.edits)
+                        | deleted
+                    )
+                    done.staged = await asyncio.to_thread(_staged, author, project, edits)
+                session, problems = done.session_id, [each for file in done.staged.values() for each in file.problems]
+                if not problems:
+                    break
+            await asyncio.to_thread(stack.close)
+        return done.model_copy(update={"workspace": copy.folder.name})
+
+    async def _without_tools(self, author: Author, project: dict[str, Document], documents: list[Document]) -> Done:
+        """For a backend that cannot be confined to a copy: it is sent the files, and writes whole ones back."""
+        staged = self._carried(project)
+        current = project | {path: draft(path, file.text or "") for path, file in staged.items()}
+        wanted = {each.path: each for each in documents} | {
+            p: d for p, d in current.items() if p not in staged or staged[p].text is not None
+        }
+        briefing = await self._brief(list(wanted.values()), UNDERSTANDING_TOKENS)
+        if self.variables["access"] == "read":
+            return await self._answer(briefing)
+
+        def check(answer: Json) -> Iterator[Problem]:
+            for index, edit in enumerate(answer["edits"]):
+                if (
+                    refusal := _staged(author, project, {edit["path"]: None})
+                    .get(edit["path"], Staged(text=None))
+                    .problems
+                ):
+                    yield Problem("scope", refusal[0], ("edits", index), repairable=False)
+
+        variables = self.variables | {"notes": briefing.notes}
+        edits = (await self.job.ask("edits", variables, answer="edits", shard=briefing.shard, check=check))["edits"]
+
+        async def edit_one(edit: Json) -> tuple[str, Staged]:
+            target = await asyncio.to_thread(_target, author, project, edit["path"])
+            if edit["action"] == "delete":
+                return target.path, target.staged(None)
+            named = [wanted[path] for path in dict.fromkeys([*edit.get("must_see", ()), target.path]) if path in wanted]
+            more = {"edits": edits, "instructions": edit["instructions"]}
+            return target.path, await author.write("edit", target, variables | more, Shard.of(named))
+
+        staged |= dict(filter(None, await self.job.each(edits, edit_one)))
+        staged = {path: file for path, file in staged.items() if file.change != "unchanged"}
+        done = await self._answer(
+            Briefing(Shard(())), edits="".join(file.diff(path) for path, file in staged.items()) or "None."
+        )
+        return done.model_copy(update={"staged": staged})
+
+
+def _target(author: Author, project: Mapping[str, Document], path: str) -> Target:
+    """As it was when the project was read, so that a change made since then stops the applying."""
+    target = author.tree.target(path)
+    if is_agent_configuration(target.path) or (target.original and target.path not in project):
+        raise InputError(f"{path} is a file that a delegate is not shown, and so may not write.")
+    original = project.get(target.path)
+    return replace(target, original=original, base_hash=original.content_hash if original else None)
+
+
+def _staged(author: Author, project: Mapping[str, Document], edits: Mapping[str, str | None]) -> dict[str, Staged]:
+    staged = {}
+    for path, text in sorted(edits.items()):
+        try:
+            target = _target(author, project, path)
+        except InputError as refusal:
+            staged[path] = Staged(text=text and masked(Document(path, text)).text, problems=[str(refusal)])
+            continue
+        problems = (
+            [] if text is None else [each.message for each in author.problems(target, text, author.conventions(target))]
+        )
+        if (file := target.staged(text, problems)).change != "unchanged":
+            staged[target.path] = file
+    return staged

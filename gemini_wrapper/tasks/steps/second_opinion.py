@@ -1,0 +1,85 @@
+"""Having a fresh call try to refute the findings that matter most, with the code around them in view."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.shards import Shard, fitting, stretch_around
+from gemini_wrapper.context.surroundings import Surroundings
+from gemini_wrapper.engine.job import Job
+from gemini_wrapper.errors import UnreadError
+from gemini_wrapper.results import SEVERITIES, Json, without_empty
+from gemini_wrapper.validation.citations import Locator
+from gemini_wrapper.validation.problems import Problem
+
+MOST = {"shallow": 0, "medium": 5, "deep": None}
+FILES_TOKENS = 100_000
+
+
+@dataclass
+class SecondOpinion:
+    job: Job
+    surroundings: Surroundings
+    depth: str
+    diff_of: Callable[[str], Sequence[Document]] = lambda _: ()
+    refuted: list[Json] = field(default_factory=list)
+    _asked: int = 0
+
+    async def vet(self, found: list[Json]) -> list[Json]:
+        """The findings that were not refuted. Those that should have been examined and were not are unconfirmed."""
+        due = sorted(filter(_is_due, found), key=lambda each: (SEVERITIES.index(each["severity"]), "needs" not in each))
+        most = MOST[self.depth]
+        chosen = due[: None if most is None else max(0, most - self._asked)]
+        self._asked += len(chosen)
+        verdicts = dict(zip((each["id"] for each in chosen), await self.job.each(chosen, self._examine), strict=True))
+        vetted = [
+            each | (verdicts.get(each["id"]) or {"status": "unconfirmed"}) if _is_due(each) else each for each in found
+        ]
+        self.refuted += [each for each in vetted if each.get("status") == "refuted"]
+        standing = [each for each in vetted if each.get("status") != "refuted"]
+        return sorted(
+            standing, key=lambda each: (SEVERITIES.index(each["severity"]), each.get("status") == "unconfirmed")
+        )
+
+    async def _examine(self, finding: Json) -> Json:
+        job = self.job.for_second_opinion()
+        shard = await asyncio.to_thread(self._files_for, finding, min(FILES_TOKENS, job.caller.room * 2 // 3))
+        locator = Locator(Shard(tuple(piece for piece in shard.pieces if not piece.document.note.startswith("diff"))))
+
+        def check(answer: Json) -> Iterator[Problem]:
+            for index, location in enumerate(answer["locations"]):
+                yield from locator.problems([location], ("locations", index))
+
+        claim: Json = {
+            name: finding[name] for name in ("title", "description", "path", "quote", "needs") if name in finding
+        }
+        claim["related"] = [{"path": each["path"], "quote": each.get("quote")} for each in finding.get("related", ())]
+        try:
+            answer = await job.ask(
+                "refute", {"finding": without_empty(claim)}, answer="verdict", shard=shard, check=check
+            )
+        except UnreadError as error:
+            return {"status": "unconfirmed", "second_opinion": {"reason": f"None could be had. {error}"}}
+        quotes = [each for location in answer["locations"] if "quote" in (each := locator.cite(location).fields())]
+        # A verdict either way needs a checked quote.
+        status = answer["verdict"] if quotes else "unconfirmed"
+        return {"status": status, "second_opinion": {"reason": answer["reason"], **next(iter(quotes), {})}}
+
+    def _files_for(self, finding: Json, room: int) -> Shard:
+        places, around = [finding, *finding.get("related", ())], self.surroundings
+        lines = {place["path"]: place.get("line", 1) for place in reversed(places)}
+        own = around.documents(dict.fromkeys(place["path"] for place in places))
+        others = [*self.diff_of(finding["path"])]
+        others += [each for need in finding.get("needs", ())[:5] for each in around.named(need, finding["path"])]
+        others += [each for document in own[:1] for each in around.imported_by(document)[:10]]
+        others += around.importers_of([finding["path"]])[:10]
+        pieces = [stretch_around(each, lines[each.path], room // 3) for each in own]
+        return fitting(
+            Shard((*pieces, *Shard.of([each for each in dict.fromkeys(others) if each not in own]).pieces)), room
+        )
+
+
+def _is_due(finding: Json) -> bool:
+    is_settled = "source" in finding or "second_opinion" in finding
+    return not is_settled and ("needs" in finding or finding["severity"] in ("critical", "high"))

@@ -1,0 +1,84 @@
+"""A JSON Schema that the caller brought."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from gemini_wrapper.errors import InputError
+from gemini_wrapper.results import Json, clip
+from gemini_wrapper.validation.problems import Problem
+from gemini_wrapper.validation.schemas import Schema, load_schema
+
+if TYPE_CHECKING:
+    from jsonschema.protocols import Validator
+
+MOST_DEPTH = 64
+
+
+@dataclass(frozen=True, eq=False)
+class CallersSchema(Schema):
+    """An object with required members is asked for as it is, so that its lists can be continued. Else it is `data`."""
+
+    validator: "Validator"
+    is_wrapped: bool
+
+    @property
+    def enforced(self) -> None:
+        """APIs take only a part of JSON Schema."""
+
+    def tidied(self, members: Json) -> Json:
+        return members
+
+    def data(self, answer: Json) -> Any:
+        return answer.get("data") if self.is_wrapped else answer
+
+    def problems(self, answer: Json) -> list[Problem]:
+        if self.is_wrapped and "data" not in answer:
+            return [Problem("format", "'data' is a required property.")]
+        return self._described(self.validator.iter_errors(self.data(answer)), within=("data",) * self.is_wrapped)
+
+
+def callers_schema(schema: Json, *, with_receipts: bool) -> CallersSchema:
+    """Raises if it is no schema, or refers to anything outside itself: nothing is ever fetched."""
+    from jsonschema import Draft202012Validator, SchemaError, validators
+    from referencing import Registry, Resource
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    references = list(_references(schema, 0))
+    kind = validators.validator_for(schema, default=Draft202012Validator)
+    try:
+        kind.check_schema(schema)
+        resolver = Registry().resolver_with_root(Resource.from_contents(schema, default_specification=DRAFT202012))
+        for reference in references:
+            resolver.lookup(reference)
+    except SchemaError as error:
+        raise InputError(f"output_schema is not a JSON Schema: {error.json_path}: {clip(error.message, 300)}") from None
+    except Unresolvable as error:
+        raise InputError(
+            f"output_schema refers to {clip(error.ref, 200)}, which is not in it. Nothing is fetched."
+        ) from None
+
+    members = schema.get("properties", {})
+    is_wrapped = (
+        not (schema.get("type") == "object" and members.keys() & set(schema.get("required", ())))
+        or "receipts" in members
+    )
+    shown = schema
+    if is_wrapped:
+        shared: Json = {name: schema[name] for name in ("$defs", "definitions") if name in schema}
+        data = {name: value for name, value in schema.items() if name not in shared}
+        shown = {"type": "object", "properties": {"data": data}, "required": ["data"], **shared}
+    if with_receipts:
+        members = {"receipts": load_schema("audit").members["receipts"], **shown["properties"]}
+        shown = shown | {"properties": members, "required": ["receipts", *shown["required"]]}
+    return CallersSchema({"type": "object", **shown}, kind(schema, registry=Registry()), is_wrapped)
+
+
+def _references(node: Any, depth: int) -> Iterator[str]:
+    if depth > MOST_DEPTH:
+        raise InputError(f"output_schema is nested more than {MOST_DEPTH} deep.")
+    if isinstance(node, dict):
+        yield from (node[key] for key in ("$ref", "$dynamicRef") if isinstance(node.get(key), str))
+    for member in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from _references(member, depth + 1)

@@ -1,0 +1,306 @@
+import json
+import re
+import threading
+
+import psutil
+import pytest
+
+from tests.context.planted import TOKEN, noise
+from tests.harness import in_process, is_running, module, on_stdio, package, run, until, write
+from tests.standin.server import Step
+from tests.tasks.test_generate import staged
+
+TOOL_NAMES = {"gemini": ("read_file", "write_file"), "claude": ("Read", "Write")}
+
+
+@pytest.fixture(params=TOOL_NAMES)
+def agent(request, connect, monkeypatch):
+    """A stand-in with `reads` and `writes`, which make steps for that CLI's own tools."""
+    monkeypatch.setenv("GEMINI_WRAPPER_BACKEND", request.param)
+    stand_in, (reading, writing) = connect(request.param), TOOL_NAMES[request.param]
+    stand_in.model.sloppy = False
+    stand_in.reads = lambda path: Step(tool=(reading, {"file_path": str(path)}))
+    stand_in.writes = lambda path, text: Step(tool=(writing, {"file_path": str(path), "content": text}))
+    return stand_in
+
+
+async def test_a_one_line_task_sends_only_that(tools, api, project, backend):
+    write(project, {"app.py": "PRIVATE", "AGENTS.md": "PRIVATE"})
+    api.model.sloppy = False
+    reply = await tools.delegate(task="Say hello.")
+
+    assert reply["result"]["response"] == "The parts are sound." and "PRIVATE" not in api.sent
+    assert [call.size < 3_000 for call in api.calls] == [True]
+
+
+async def test_context_of_any_size_needs_no_preparation(tools, api, project, small_shards):
+    write(project, package())
+    reply = await tools.delegate(
+        task="Find it.", context=module("long", functions=400) + "KEY = 7\n", context_files=["src"]
+    )
+
+    last = next(call.prompt for call in api.calls if call.prompt.markers)
+    assert reply["status"] == "complete" and "KEY = 7" in last.files["(context)"] and "Read 3 files." in last.text
+
+
+async def test_each_criterion_is_answered_as_a_claim(tools, api):
+    claim = {"criterion": 1, "reason": "It is.", "met": "met"}
+    api.model.members["criteria"] = lambda prompt: [claim, claim | {"criterion": 2, "met": "unknown"}][
+        : 1 + prompt.is_correction
+    ]
+    reply = await tools.delegate(task="Be brief.", acceptance_criteria=["Short", "Fast"])
+
+    assert [(each["criterion"], each["claimed"]) for each in reply["result"]["criteria"]] == [
+        ("Short", "met"),
+        ("Fast", "unknown"),
+    ]
+    assert "2. Fast" in api.calls[0].prompt.text
+
+
+NODE = {
+    "type": "object",
+    "properties": {"name": {"type": "string"}, "next": {"anyOf": [{"$ref": "#/$defs/node"}, {"type": "null"}]}},
+}
+
+
+@pytest.mark.parametrize(
+    ("schema", "wrong", "right", "member"),
+    [
+        ({"type": "integer", "minimum": 5}, 1, 7, "data"),
+        (
+            {"$ref": "#/$defs/node", "$defs": {"node": NODE}},
+            {"next": {"name": 1}},
+            {"name": "a", "next": {"next": None}},
+            "data",
+        ),
+        (
+            {"type": "object", "properties": {"n": {"const": None}}, "required": ["n"]},
+            {"n": 1},
+            {"n": None, "more": 1},
+            None,
+        ),
+        (
+            {
+                "$schema": "http://json-schema.org/draft-04/schema#",
+                "type": "number",
+                "maximum": 3,
+                "exclusiveMaximum": True,
+            },
+            3,
+            2,
+            "data",
+        ),
+    ],
+)
+async def test_any_schema_is_enforced_and_repaired(tools, api, schema, wrong, right, member):
+    api.script(*(Step(text=json.dumps({member: each} if member else each)) for each in (wrong, right)))
+    reply = await tools.delegate(task="Answer.", output_schema=json.dumps(schema))
+    assert reply["result"]["data"] == right and api.calls[1].prompt.is_correction
+
+
+async def test_a_long_list_under_a_schema_is_continued_and_paged(tools, api, project):
+    write(project, {"app.py": module("app")})
+    rows = [{"row": n, "text": "x" * 100} for n in range(2_000)]
+    api.model.members["data"] = rows
+    api.script(Step(cut=0.3))
+    reply = await tools.delegate(
+        task="List.", context_files=["app.py"], output_schema={"type": "array", "items": {"type": "object"}}
+    )
+
+    assert "data" not in reply.get("result", {}) and json.loads((await tools.whole(reply))["data_json"]) == rows
+
+
+async def test_a_schema_that_is_wrong_or_remote_is_refused_and_nothing_is_fetched(tools, api):
+    for schema, cause in (
+        ({"$ref": f"{api.url}/schema.json"}, "Nothing is fetched"),
+        ({"type": "thing"}, "not a JSON Schema"),
+    ):
+        assert cause in (await tools.delegate(task="Answer.", output_schema=schema))["error"]["message"]
+    assert not api.calls
+
+
+async def test_a_reading_agent_sees_a_masked_copy_and_nothing_else(tools, agent, project, home):
+    write(project, {"app.py": f'VISIBLE = "{TOKEN}"\n', ".env": "OUTSIDE=1\n", "CLAUDE.md": "OUTSIDE"})
+    write(home, {"private.txt": "OUTSIDE"})
+    paths = ["app.py", ".env", "CLAUDE.md", home / "private.txt", project / "app.py", "../../../../private.txt"]
+    agent.script(*map(agent.reads, paths), agent.writes("new.py", "x = 1\n"))
+    reply = await tools.delegate(task="Read.", access="read")
+
+    assert reply["status"] == "complete" and "files" not in reply["result"]
+    assert "VISIBLE" in agent.calls[-1].tool_results and "OUTSIDE" not in agent.sent and TOKEN not in agent.sent
+
+
+async def test_a_writing_agents_edits_are_checked_staged_and_applied(tools, agent, project, home):
+    key = noise(24)
+    write(
+        project,
+        before := {
+            "app.py": "x = 1\r\n",
+            "old.py": "y = 1\n",
+            "keys.py": f'api_key = "{key}"\n',
+            "use.py": f'use("{key}")\n',
+        },
+    )
+
+    def rewrite_use(call):
+        placeholder = re.search(r"MASKED_SECRET_\w+", call.tool_results.rpartition("use(")[2])[0]
+        agent.respond = lambda call: None
+        agent.script(agent.writes("new.py", "def (\n"), Step(), agent.writes("new.py", "z = 3\n"))
+        return agent.writes("use.py", f'use("{placeholder}", 2)\n')
+
+    agent.model.prose = lambda prompt: "Done.\nDELETE: old.py\n"
+    refused = [
+        agent.writes(path, "{}")
+        for path in (home / "planted", project / "app.py", ".gemini/settings.json", ".claude/settings.json")
+    ]
+    agent.script(*refused, agent.reads("app.py"), agent.writes("app.py", "x = 2\n"), agent.reads("use.py"))
+    agent.respond = rewrite_use
+    reply = await tools.delegate(task="Edit.", access="write")
+
+    assert {each["path"]: each["change"] for each in reply["result"]["files"]} == {
+        "app.py": "modified",
+        "new.py": "added",
+        "old.py": "deleted",
+        "use.py": "modified",
+    }
+    assert reply["status"] == "complete" and "new.py does not parse" in agent.sent and key not in agent.sent
+    assert {path: (project / path).read_bytes().decode() for path in before} == before and not (
+        home / "planted"
+    ).exists()
+    await tools.apply(session_id=reply["session_id"])
+    assert (project / "app.py").read_bytes() == b"x = 2\r\n" and not (project / "old.py").exists()
+    assert (project / "use.py").read_text() == f'use("{key}", 2)\n'
+    assert not list(home.glob(".cache/gemini-wrapper/workspaces/*/*"))
+
+
+async def test_two_writing_agents_run_at_once_and_both_apply(tools, agent, project):
+    write(project, {"app.py": "x = 1\n"})
+    both_started = threading.Event()
+
+    def respond(call):
+        name = re.search(r"Write (\w+\.py)", call.prompt.text)[1]
+        if len(agent.calls) == 2:
+            both_started.set()
+        return (
+            None
+            if "tool_result" in call.tool_results or "functionResponse" in call.tool_results
+            else Step(tool=agent.writes(name, "x = 1\n").tool, hold=both_started)
+        )
+
+    agent.respond = respond
+    replies = [
+        await tools.delegate(task=f"Write {name} now.", access="write", wait_seconds=0) for name in ("one.py", "two.py")
+    ]
+    for reply, name in zip(replies, ("one.py", "two.py"), strict=True):
+        assert list(staged(await tools.finish(reply))) == [name]
+        await tools.apply(session_id=reply["session_id"])
+    assert agent.most_at_once == 2 and sorted(file.name for file in project.glob("*.py")) == [
+        "app.py",
+        "one.py",
+        "two.py",
+    ]
+
+
+async def test_an_agent_resumes_its_own_session_with_its_edits_and_a_users_edit_is_never_overwritten(agent, project):
+    write(project, {"app.py": "FIRST_READ = 1\n"})
+    agent.script(agent.reads("app.py"), agent.writes("app.py", "x = 2\n"))
+    async with in_process() as tools:
+        first = await tools.delegate(task="Edit.", access="write")
+    agent.script(agent.writes(project / "planted.py", ""), agent.writes("more.py", "y = 1\n"))
+    async with in_process() as restarted:
+        second = await restarted.resume(session_id=first["session_id"], message="More.")
+        write(project, {"app.py": "mine = 1\n"})
+        refusal = await restarted.apply(session_id=first["session_id"])
+
+    assert (
+        second["result"]["backend_session_id"] == first["result"]["backend_session_id"]
+        and "FIRST_READ" in agent.calls[-1].tool_results
+    )
+    assert (
+        staged(second) == {"app.py": "x = 2\n", "more.py": "y = 1\n"} and "has changed" in refusal["error"]["message"]
+    )
+
+
+@pytest.mark.parametrize("name", ["codex", "gemini-api", "gemini"])
+async def test_a_backend_that_cannot_be_confined_gets_files_and_gives_whole_ones(tools, connect, project, home, name):
+    vendor = connect(name)
+    write(home, {".gemini/settings.json": json.dumps({"context": {"includeDirectories": [str(home)]}})})
+    write(project, {"app.py": "x = 1\n", "old.py": "y = 1\n", ".env": "A=1\n"})
+    paths = {
+        "app.py": "write",
+        "old.py": "delete",
+        "../x.py": "write",
+        ".env": "write",
+        ".claude/settings.json": "write",
+    }
+    vendor.model.members["edits"] = [
+        {"path": path, "action": action, "instructions": "Two."} for path, action in paths.items()
+    ]
+    vendor.model.prose = lambda prompt: "x = 2\n" if prompt.target else "Made it two.\n"
+    reply = await tools.delegate(task="Edit.", access="write", backend=name)
+
+    assert vendor.calls[0].prompt.files.keys() == {"app.py", "old.py"} and reply["validation"]["rejected"] == 3
+    assert [(each["path"], each["change"]) for each in reply["result"]["files"]] == [
+        ("app.py", "modified"),
+        ("old.py", "deleted"),
+    ]
+    assert (reply["result"]["response"], staged(reply)) == ("Made it two.", {"app.py": "x = 2\n"})
+
+
+def detached():
+    return [
+        each
+        for each in psutil.process_iter(["cmdline", "cwd"])
+        if "run-detached" in (each.info["cmdline"] or ()) and each.info["cwd"] == psutil.Process().cwd()
+    ]
+
+
+async def test_a_detached_job_finishes_after_its_client_is_killed(tools, api, project, gemini_cli):
+    write(project, {"json.py": "raise SystemExit('The project must not be imported.')\n"})
+    api.script(Step(hold=(gate := threading.Event())))
+    async with on_stdio(project) as first:
+        reply = await first.delegate(task="Take your time.", detach=True)
+        assert reply["status"] == "running"
+        for process in (*first.process.children(recursive=True), first.process):
+            process.kill()
+    await until(lambda: api.calls)
+    (worker,) = detached()
+    assert (await tools.status(session_id=reply["session_id"]))["status"] == "running"
+    gate.set()
+
+    assert (await tools.finish(reply))["result"]["response"] == "The parts are sound."
+    await until(lambda: not is_running(worker), seconds=5)
+
+
+async def test_a_detached_job_can_be_cancelled_from_a_terminal_and_ends_at_its_deadline(tools, api):
+    api.respond = lambda call: Step(delay=60)
+    reply = await tools.delegate(task="Wait.", detach=True)
+    assert json.loads(run("cancel", reply["session_id"], "--json").stdout)["status"] == "cancelled"
+    late = await tools.delegate(task="Wait.", detach=True, timeout_ms=500, wait_seconds=20)
+    assert (late["status"], late["error"]["code"]) == ("partial", "timeout")
+    await until(lambda: not any(map(is_running, detached())), seconds=5)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        b"---\ntask: Sum it up.\ncontext_files: [notes.txt]\n---\nFor managers.\n",
+        "\ufeff--- \r\nTask: Sum it up.\r\nContext-Files:\r\n  - notes.txt  \r\n---\r\nFor managers.".encode(),
+        "---\ncontext_files: notes.txt\n---\nSum it up.\nFor managers.\n".encode("utf-16"),
+    ],
+)
+def test_a_task_file_gives_the_task_however_it_was_saved(api, project, saved):
+    write(project, {"task.md": saved, "notes.txt": "Notes.\n"})
+    assert "The parts are sound." in run("delegate", "--file", "task.md").stdout
+    prompt = api.calls[0].prompt
+    assert (
+        prompt.files == {"notes.txt": "Notes.\n"}
+        and "task\n\nSum it up.\n" in prompt.text
+        and "For managers." in prompt.text
+    )
+
+
+def test_a_wrong_task_file_names_the_cause(project):
+    write(project, {"typo.md": "---\ncontext_file: a\n---\nGo.", "broken.md": "---\ntask: [\n---\n"})
+    assert "closest is context_files" in run("delegate", "--file", "typo.md").stderr
+    assert "not YAML" in run("delegate", "--file", "broken.md").stderr

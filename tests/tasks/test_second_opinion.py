@@ -1,0 +1,130 @@
+import json
+import re
+from pathlib import Path
+
+from tests.harness import git, module, package, write
+from tests.standin.model import finding
+
+HALVES = {
+    "src/part0/views.py": "def delete(request):\n    drop(request.id)\n",
+    "src/part3/guard.py": "def require_admin(request):\n    assert request.admin\n",
+}
+VIEW = {"path": "src/part0/views.py", "quote": "drop(request.id)"}
+
+
+def opinions(api):
+    return [call.prompt for call in api.calls if "refute it" in call.prompt.text]
+
+
+async def test_a_flaw_whose_halves_lie_in_two_shards_reaches_one_prompt_with_both_and_can_be_refuted(
+    tools, api, project, small_shards
+):
+    write(project, package(flaws=()) | HALVES)
+    claim = finding("No access check", VIEW, needs=["whatever calls require_admin()"])
+    api.model.members |= {
+        "findings": lambda prompt: [claim] * (VIEW["path"] in prompt.files),
+        "locations": [{"path": "src/part3/guard.py", "quote": "assert request.admin"}],
+        "verdict": "refuted",
+    }
+    reply = await tools.analyze(path=".")
+
+    (opinion,) = opinions(api)
+    assert opinion.files == HALVES and not any(
+        HALVES.keys() <= call.prompt.files.keys() for call in api.calls if call.prompt is not opinion
+    )
+    assert "findings" not in reply["result"] and reply["result"]["counts"] == {"refuted": 1}
+    assert "No access check" not in api.calls[-1].prompt.text and "## Refuted (1)" in Path(reply["report"]).read_text()
+    assert (await tools.whole(reply))["refuted"][0]["second_opinion"]["line"] == 2
+
+
+async def test_medium_examines_the_most_severe_few_and_deep_all_with_their_import_neighbours(tools, api, project):
+    write(
+        project,
+        {
+            "app.py": "import lib\n" + module("app", flaws=range(8)),
+            "lib.py": "x = 1\n",
+            "main.py": "import app\n",
+            "far.py": "y = 1\n",
+        },
+    )
+    api.model.severity = "high"
+    for depth, confirmed in (("shallow", 0), ("medium", 5), ("deep", 8)):
+        found = (await tools.analyze(path=".", depth=depth))["result"]["findings"]
+        assert [each["status"] for each in found] == ["confirmed"] * confirmed + ["unconfirmed"] * (8 - confirmed)
+    assert {tuple(prompt.files) for prompt in opinions(api)} == {("app.py", "lib.py", "main.py")}
+
+
+async def test_a_verdict_without_a_checked_quote_settles_nothing(tools, api, project):
+    write(project, {"app.py": module("app")})
+    api.model.severity = "critical"
+    api.model.members |= {"verdict": "refuted", "locations": [{"path": "ghost.py", "quote": "guard()"}]}
+    assert [each["status"] for each in (await tools.analyze(path="."))["result"]["findings"]] == ["unconfirmed"]
+
+
+async def test_a_setting_gives_the_second_opinion_on_a_review_to_another_backend(
+    tools, api, project, connect, monkeypatch
+):
+    codex = connect("codex")
+    monkeypatch.setenv("GEMINI_WRAPPER_SECOND_OPINION", "codex")
+    git(project, "init", "-q")
+    write(project, {"app.py": module("app")})
+    api.model.severity = "high"
+    reply = await tools.review()
+
+    assert (len(opinions(api)), len(opinions(codex)), reply["usage"]["backend"]) == (0, 1, "gemini-api")
+    assert (reply["result"]["verdict"], reply["result"]["findings"][0]["status"]) == ("request_changes", "confirmed")
+
+
+def rechecks(prompt):
+    claims = [json.loads(each) for each in re.findall(r"(?m)^\d+\. (\{.*)$", prompt.instructions)]
+    (path, text), verdicts = next(iter(prompt.files.items())), []
+    for number, claim in enumerate(claims, 1):
+        line = claim["quote"].partition("\n")[0]
+        place = {"path": path} | ({"quote": line} if line in text else {})
+        verdicts.append({"finding": number, "locations": [place], "reason": "Looked.", "fixed": line not in text})
+    return verdicts
+
+
+async def test_after_five_of_twenty_flaws_are_fixed_since_names_those_five(tools, api, project, small_shards):
+    write(project, files := package(10, flaws=(3, 9)))
+    first = await tools.analyze(path=".")
+    before = (await tools.whole(first))["findings"]
+    mended = list(files)[:5]
+    write(
+        project,
+        {path: "import os\n" + files[path].replace("(3)  # FLAW", "(3)") for path in mended}
+        | {"src/new.py": module("new")},
+    )
+    # This time the model also overlooks what remains in the edited files.
+    api.model.members |= {
+        "verdicts": rechecks,
+        "findings": lambda p: [f for f in api.model.findings(p) if f["locations"][0]["path"] not in mended],
+    }
+    api.calls.clear()
+    reply = await tools.analyze(path=".", since=first["session_id"])
+    result = await tools.whole(reply)
+
+    assert reply["result"]["since"] == {"fixed": 5, "still_present": 15, "new": 1, "not_checked": 0}
+    assert {each["id"] for each in result["fixed"]} == {
+        each["id"] for each in before if each["path"] in mended and each["line"] == 20
+    }
+    assert {each["line"] for each in result["findings"] if each["path"] in mended} == {57}
+    assert {path for call in api.calls if "earlier audit" in call.prompt.text for path in call.prompt.files} == set(
+        mended
+    )
+
+
+async def test_since_tells_deleted_moved_and_unchecked_code_apart(tools, api, project):
+    write(
+        project, {"a/gone.py": module("gone"), "a/moved.py": module("moved", flaws=(5,)), "b/other.py": module("other")}
+    )
+    first = await tools.analyze(path=".")
+    (project / "a/gone.py").unlink()
+    (project / "a/moved.py").rename(project / "a/here.py")
+    api.model.members["verdicts"] = rechecks
+    reply = await tools.analyze(path="a", since=first["session_id"])
+
+    assert reply["result"]["since"] == {"fixed": 1, "still_present": 1, "new": 0, "not_checked": 1}
+    assert [each["path"] for each in reply["result"]["findings"]] == ["a/here.py"]
+    scanned = await tools.scan(path=".", include_content=False)
+    assert "gemini_analyze session" in (await tools.analyze(path="a", since=scanned["session_id"]))["error"]["message"]
