@@ -212,6 +212,7 @@ async def test_an_agent_resumes_its_own_session_with_its_edits_and_a_users_edit_
         write(project, {"app.py": "mine = 1\n"})
         refusal = await restarted.apply(session_id=first["session_id"])
 
+    assert not (project / "planted.py").exists()
     assert (
         second["result"]["backend_session_id"] == first["result"]["backend_session_id"]
         and "FIRST_READ" in agent.calls[-1].tool_results
