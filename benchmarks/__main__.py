@@ -1,10 +1,10 @@
 import asyncio
 import sys
 
-from benchmarks import core
+from benchmarks import cluster, core
 from benchmarks.rig import rig
 
-BENCHMARKS = {each.__name__: each for each in core.ALL}
+BENCHMARKS = {each.__name__: each for each in (*core.ALL, *cluster.ALL)}
 
 
 async def main(names):

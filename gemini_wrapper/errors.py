@@ -106,3 +106,8 @@ class InvalidAnswerError(UnreadError):
         self.checks = frozenset(checks)
         self.answer = answer
         self.problems = tuple(problems)
+
+
+def innermost(error: BaseException) -> BaseException:
+    """The first real error of any nested exception groups."""
+    return innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -1,6 +1,7 @@
 """Settings: the environment over a TOML file in the user's config folder, and never the scanned project."""
 
 import difflib
+import getpass
 import json
 import os
 import shlex
@@ -19,6 +20,7 @@ PREFIX = "GEMINI_WRAPPER_"
 # Variables whose name is not the prefix plus the setting's.
 UNPREFIXED = {
     "session_dir": "SCW_SESSION_DIR",
+    "redis_url": "REDIS_URL",
     "gemini_cmd": "GEMINI_CMD",
     "codex_cmd": "CODEX_CMD",
     "claude_cmd": "CLAUDE_CMD",
@@ -72,6 +74,10 @@ class Settings(BaseModel):
     pro_model: str | None = None
     roots: Annotated[tuple[str, ...], _split_at(os.pathsep)] = ()
     session_dir: str | None = None
+    redis_url: str | None = Field(None, repr=False)
+    namespace: str | None = Field(None, pattern=r"^[\w.@-]+$")
+    lease_seconds: float = Field(20, ge=1)
+    retention_days: float = Field(30, gt=0, le=36_500)
     shard_tokens: int | None = Field(None, ge=500)
     max_input_tokens: int = Field(10_000_000, gt=0)
     concurrency: int = Field(8, gt=0)
@@ -82,6 +88,10 @@ class Settings(BaseModel):
     test_variables: Annotated[tuple[str, ...], _split_at(",")] = ()
     test_seconds: float = Field(900, gt=0)
     silence_seconds: float = Field(300, gt=0)
+
+    @property
+    def user_namespace(self) -> str:
+        return self.namespace or getpass.getuser()
 
     def model_for(self, tier: str) -> str | None:
         return self.pro_model if tier == "pro" else self.flash_model

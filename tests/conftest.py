@@ -5,7 +5,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.harness import bare_environment, cli_path, in_process, vendor_environment, write
+from tests.harness import PROGRAMS, bare_environment, cli_path, in_process, vendor_environment, write
+from tests.redis_server import RedisServer
 from tests.standin.anthropic import AnthropicStandIn
 from tests.standin.gemini import GeminiStandIn
 from tests.standin.openai import OpenAiStandIn
@@ -49,8 +50,9 @@ def project(tmp_path, monkeypatch):
 @pytest.fixture
 def installed():
     def check(path):
-        if not path.exists():
-            (pytest.fail if IN_CI else pytest.skip)(f"{path} is missing. scripts/setup installs it.")
+        """A file that scripts/setup installs, or the name of a program from the system."""
+        if not (PROGRAMS[path] if isinstance(path, str) else path.exists()):
+            (pytest.fail if IN_CI else pytest.skip)(f"{path} is not installed.")
         return path
 
     return check
@@ -99,6 +101,14 @@ def connect(api, home, installed, monkeypatch):
             return api
 
         yield stand_in_for
+
+
+@pytest.fixture
+def redis_server(installed, tmp_path, monkeypatch):
+    installed("redis-server")
+    with RedisServer(tmp_path) as server:
+        monkeypatch.setenv("REDIS_URL", server.url)
+        yield server
 
 
 @pytest.fixture

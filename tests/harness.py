@@ -19,8 +19,23 @@ from gemini_wrapper.server.app import build_server
 TOOLS = Path(__file__).parent.parent / ".tools"
 DJANGO = TOOLS / "django-5.2.1"
 COMMAND = [sys.executable, "-P", "-m", "gemini_wrapper"]
-_NEEDED = ("node", "git", "sh", "sleep", "cat", "touch", "env", "basename", "sed", "uname")
-_PROGRAMS = {name: shutil.which(name) for name in _NEEDED}
+_NEEDED = (
+    "node",
+    "git",
+    "sh",
+    "sleep",
+    "cat",
+    "touch",
+    "env",
+    "basename",
+    "sed",
+    "uname",
+    "redis-server",
+    "openssl",
+    "tmux",
+    "chromium",
+)
+PROGRAMS = {name: shutil.which(name) for name in _NEEDED}
 
 
 def cli_path(name):
@@ -32,7 +47,7 @@ def bare_environment(folder, url):
     home, programs = folder / "home", folder / "bin"
     for each in (home, programs):
         each.mkdir(parents=True)
-    for name, path in _PROGRAMS.items():
+    for name, path in PROGRAMS.items():
         if path:
             (programs / name).symlink_to(path)
     return {
@@ -108,7 +123,7 @@ async def on_stdio(project, env=None, **options):
     before = set(psutil.Process().children())
     # The SDK adds a few of our own variables to the server's, which `env -i` takes away again.
     variables = [f"{name}={value}" for name, value in (env or os.environ).items()]
-    server = StdioServerParameters(command=_PROGRAMS["env"], args=["-i", *variables, *COMMAND, "serve"], cwd=project)
+    server = StdioServerParameters(command=PROGRAMS["env"], args=["-i", *variables, *COMMAND, "serve"], cwd=project)
     async with Client(server, **options) as client:
         orchestrator = Orchestrator(client)
         (orchestrator.process,) = set(psutil.Process().children()) - before

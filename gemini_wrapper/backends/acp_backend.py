@@ -21,6 +21,7 @@ from gemini_wrapper.settings import AcpAgent, Settings
 
 class AcpBackend(ProgramBackend):
     attachment_types = ()
+    is_confined = False
 
     def __init__(self, settings: Settings, name: str, agent: AcpAgent) -> None:
         super().__init__(settings, agent.command[0])

@@ -59,6 +59,8 @@ class Backend(ABC):
     name: str
     max_prompt_tokens = 1_000_000
     attachment_types: tuple[str, ...] = ("image/", "application/pdf")
+    is_confined = True
+    """Whether we decide which tools its model has."""
 
     @abstractmethod
     def missing(self) -> str | None:
@@ -74,6 +76,10 @@ class Backend(ABC):
 
     def model_for(self, tier: Tier) -> str:
         return OWN_DEFAULT
+
+    async def capacity(self) -> int | None:
+        """How many calls it can take at once, if that is not for the settings to say."""
+        return None
 
     def prepare(self, access: Access) -> None:  # noqa: B027
         """A call is coming: begin any slow start-up in the background."""

@@ -1,6 +1,7 @@
 """The `gemini-wrapper` command."""
 
 import asyncio
+import logging
 import signal
 import sys
 from collections.abc import Awaitable, Callable
@@ -15,11 +16,13 @@ from gemini_wrapper.cli.display import show
 from gemini_wrapper.cli.options import given, parameters
 from gemini_wrapper.cli.progress import ProgressLine
 from gemini_wrapper.cli.task_file import read_task_file
+from gemini_wrapper.errors import WrapperError
 from gemini_wrapper.jobs.running import DETACHED_COMMAND
 from gemini_wrapper.jobs.service import Jobs
 from gemini_wrapper.jobs.tools import TOOLS, Tool
 from gemini_wrapper.reports.plain import visible
 from gemini_wrapper.results import Reply, compact
+from gemini_wrapper.settings import Settings
 
 EXIT_CODES = {"failed": 1, "partial": 3, "invalid": 4}
 INTERRUPTED = 130
@@ -50,6 +53,26 @@ def pack(**values: Any) -> None:
     sys.stdout.flush()
     show(Reply(status=reply.status, input=reply.input, error=reply.error))
     sys.exit(EXIT_CODES.get(reply.status, 0))
+
+
+@main.command()
+@click.option("--backend", help="What answers the prompts here.  [default: auto]")
+def worker(backend: str | None) -> None:
+    """Answer the prompts of jobs on other hosts, through REDIS_URL."""
+    try:
+        from gemini_wrapper.jobs.worker import ShardWorker
+    except ModuleNotFoundError:
+        raise click.ClickException("A worker needs the extra: install gemini-wrapper[cluster].") from None
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("gemini_wrapper").setLevel(logging.INFO)
+
+    async def work() -> None:
+        await ShardWorker(Settings.load(), backend).run()
+
+    try:
+        asyncio.run(work())
+    except WrapperError as error:
+        raise click.ClickException(str(error)) from None
 
 
 @main.command(DETACHED_COMMAND, hidden=True)

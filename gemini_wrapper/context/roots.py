@@ -53,6 +53,12 @@ class Roots:
         paths = [self.cwd / os.path.expanduser(spelling) for spelling in (typed, forgiving)]  # noqa: PTH111
         return Path(os.path.realpath(next(filter(os.path.lexists, paths), paths[-1])))
 
+    def label(self, folder: Path) -> str:
+        """Relative to the project if it is in it."""
+        return (
+            folder.relative_to(self.project) if self.project and folder.is_relative_to(self.project) else folder
+        ).as_posix()
+
     def root_of(self, path: Path) -> Path | None:
         return next((root for root in self.allowed if path.is_relative_to(root)), None)
 

@@ -22,7 +22,12 @@ def to_bytes(path: str, staged: Staged, file: Path, original: bytes | None) -> b
     before, encoding, _ = decode(original or b"")
     text = unmask(staged.text or "", staged.original or "", before or "")
     if original and encoding:
-        text = _with_line_ends_of(original.decode(encoding, errors="replace"), text)
+        try:
+            text = _with_line_ends_of(original.decode(encoding), text)
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"Byte {error.start} of {path} is not {encoding}, and writing the file would destroy it."
+            ) from None
         encoding = "utf-8" if encoding == "ascii" else encoding.lower()
         if original.startswith(_BIG_ENDIAN.get(encoding, ())):
             encoding, text = f"{encoding}-be", f"\ufeff{text}"

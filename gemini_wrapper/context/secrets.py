@@ -52,11 +52,13 @@ def is_secret_file(path: str) -> bool:
     return bool(_SECRET_FILE.search(path))
 
 
-def mask(text: str, origin: str) -> tuple[str, tuple[Secret, ...]]:
-    """Replace each secret with a placeholder of its own, keeping the line count.
+def placeholder(origin: str, number: int) -> str:
+    """Never derived from the value, which a hash would help to guess."""
+    return f"MASKED_SECRET_{digest(origin, str(number))[:6]}"
 
-    Placeholders derive from `origin` and their order, never from the value, which a hash would help to guess.
-    """
+
+def mask(text: str, origin: str) -> tuple[str, tuple[Secret, ...]]:
+    """Replace each secret with a placeholder of its own, keeping the line count."""
     data = text.encode(errors="replace")
     spans = _merged([finding for finding in load_scanner().result().scan(data) if _is_secret(finding)])
     if not spans:
@@ -66,9 +68,8 @@ def mask(text: str, origin: str) -> tuple[str, tuple[Secret, ...]]:
     for start, end, finding in spans:
         value = data[start:end].decode(errors="replace")
         if value not in secrets:
-            placeholder = f"MASKED_SECRET_{digest(origin, str(len(secrets)))[:6]}"
             certain = finding.visible and not re.search(r"^gemini_wrapper\.|generic", finding.rule_id)
-            secrets[value] = Secret(placeholder, _kind(finding), certain, value)
+            secrets[value] = Secret(placeholder(origin, len(secrets)), _kind(finding), certain, value)
         between.append(data[position:start].decode(errors="replace"))
         found.append(value)
         position = end

@@ -4,7 +4,8 @@ import contextlib
 import os
 import posixpath
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from gemini_wrapper.context.documents import Document
 from gemini_wrapper.context.graph import Modules
 from gemini_wrapper.context.reading import SkippedError, read_bytes, to_document
 from gemini_wrapper.context.roots import Roots
+from gemini_wrapper.context.secrets import Secret, mask_known
 from gemini_wrapper.context.selecting import Selection, Selector
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.hashing import digest
@@ -38,7 +40,9 @@ class Target:
 class Tree:
     """Paths are relative to cwd."""
 
-    def __init__(self, roots: Roots) -> None:
+    def __init__(self, roots: Roots, secrets: Iterable[Secret] = ()) -> None:
+        """`secrets`, and those of each file read here, are masked in every file read after."""
+        self._secrets = list(secrets)
         self.roots, self.base = roots, roots.cwd
         self._selector = Selector(Selection((".",)), roots, self.base)
         candidates = list(self._selector.under(self.base)) if roots.root_of(self.base) else []
@@ -54,7 +58,7 @@ class Tree:
         """Masked. None if there is no such file, or it may not be sent."""
         if path not in self._documents and path in self.sendable:
             try:
-                self._documents[path] = masked(to_document(path, read_bytes(self.sendable[path]), named=False))
+                self._documents[path] = self._masked(to_document(path, read_bytes(self.sendable[path]), named=False))
             except SkippedError:
                 self._documents[path] = None
         return self._documents.get(path)
@@ -84,7 +88,13 @@ class Tree:
             raise InputError(
                 f"{typed} cannot be written, as it is not a file that may be read: {skip.reason}."
             ) from None
-        return Target(path, masked(document), digest(data))
+        return Target(path, self._masked(document), digest(data))
+
+    def _masked(self, document: Document) -> Document:
+        document = masked(document)
+        self._secrets += document.secrets
+        (text,) = mask_known([document.text], self._secrets)
+        return document if text is document.text else replace(document, text=text)
 
 
 def writable(roots: Roots, file: Path) -> Path:

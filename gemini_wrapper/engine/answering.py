@@ -12,6 +12,7 @@ from gemini_wrapper.engine.exchange import Answer, Exchange
 from gemini_wrapper.engine.journal import Journal
 from gemini_wrapper.engine.ledger import Ledger
 from gemini_wrapper.engine.prompts import Prompt
+from gemini_wrapper.engine.routing import Target
 from gemini_wrapper.errors import TooLargeError, UnreadError
 from gemini_wrapper.results import Json
 from gemini_wrapper.validation.problems import Problem
@@ -51,8 +52,9 @@ class Answerer:
     ) -> Json:
         """The journal's entry: the `value`, the CLI's own `session_id`, and the `sources` of any search."""
         while True:
+            target = self.caller.target
             # What an agent says is worthless without its edits, so its task keeps the two together.
-            entry: Json = {} if prompt.tools.workspace else await self.journal.find(prompt.key, self.caller.target)
+            entry: Json = {} if prompt.tools.workspace else await self.journal.find(prompt.key, target)
             if entry and "halved" in entry:
                 raise TooLargeError(entry["halved"])
             if entry and not await asyncio.to_thread(recheck, entry["value"]):
@@ -67,7 +69,7 @@ class Answerer:
             if self.ledger.stop:
                 raise self.ledger.stop
             try:
-                entry = await self._pay_for(prompt, ask)
+                entry = await self._pay_for(prompt, target, ask)
                 break
             except ReroutedError:
                 continue
@@ -82,14 +84,14 @@ class Answerer:
         if key := self._unread_keys.pop(error, None):
             await self.journal.share(key, {"halved": str(error)}, self.caller.target)
 
-    async def _pay_for(self, prompt: Prompt, ask: Callable[[Exchange], Awaitable[Answer]]) -> Json:
-        target, draft_key = self.caller.target, f"{prompt.key}-draft"
+    async def _pay_for(self, prompt: Prompt, target: Target, ask: Callable[[Exchange], Awaitable[Answer]]) -> Json:
+        draft_key = f"{prompt.key}-draft"
         heard: list[Completion] = []
 
         async def call(asking: Prompt) -> Completion:
             if prompt.tools.workspace and heard:  # The agent remembers the prompt, and must not do the work again.
                 tools = replace(prompt.tools, resume=heard[-1].session_id)
-                asking = replace(asking, text=asking.text.removeprefix(prompt.text).lstrip(), tools=tools)
+                asking = replace(asking, text=asking.text.removeprefix(prompt.text.rstrip("\n")).lstrip(), tools=tools)
             heard.append(await self.caller.call(asking, target))
             self.ledger.note_sent(prompt.shard)
             return heard[-1]

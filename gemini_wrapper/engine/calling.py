@@ -43,6 +43,11 @@ class Caller:
         most = self.target.backend.max_prompt_tokens
         return min(most, self.target.pacer.largest_call or most)
 
+    async def width(self) -> int:
+        """How many prompts to work on at once: a few more than can be sent, and more where workers may yet join."""
+        capacity = await self.target.backend.capacity()
+        return self.target.pacer.concurrency + 2 if capacity is None else max(2 * capacity, 64)
+
     async def call(self, prompt: Prompt, target: Target) -> Completion:
         if target.obstacle:
             raise NoBackendError(f"No model can be reached: {target.obstacle}.")
@@ -85,7 +90,9 @@ class Caller:
             access=prompt.tools.access,
             workspace=prompt.tools.workspace,
             resume=prompt.tools.resume,
+            on_text=self._ledger.hear,
         )
+        target.pacer.resize(await target.backend.capacity())
         async with target.pacer.admit(self.share, prompt.tokens) as call:
             if self._ledger.stop:
                 raise self._ledger.stop

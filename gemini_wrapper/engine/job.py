@@ -71,7 +71,9 @@ class Job:
         self._gathered = repr((corpus.base, corpus.selection))
 
     async def tree(self) -> Tree:
-        return await asyncio.to_thread(Tree, self.roots)
+        """Ask for it after gathering, so that the secrets found there are masked in what it reads."""
+        secrets = [secret for document in self.ledger.documents.values() for secret in document.secrets]
+        return await asyncio.to_thread(Tree, self.roots, secrets)
 
     def budget(self, wanted: int) -> int:
         """How many tokens of files a prompt gets: the user's choice or `wanted`, as far as the backend allows."""
@@ -101,7 +103,7 @@ class Job:
                 return None
 
         results = await Fanout(unless_planned, self.ledger, self._answerer.remember_halving).run(
-            shards, width=self._width
+            shards, width=await self._width()
         )
         if self.plan and self.plan.calls:
             self.plan.is_exact = False
@@ -116,7 +118,7 @@ class Job:
             return result
 
         self.ledger.steps_total += len(items)
-        return await in_parallel(items, counted, width=self._width)
+        return await in_parallel(items, counted, width=await self._width())
 
     async def attempt(self, step: Awaitable[T]) -> T | None:
         """The step's result, or None with the reason in the ledger, so that the task can return what it has."""
@@ -130,14 +132,21 @@ class Job:
 
     async def step(self, inputs: Sequence[str], work: Callable[[], Awaitable[M]], *, shape: type[M]) -> M:
         """Slow work other than asking, done once for these inputs. Its result is stored, so it must be masked."""
-        key = digest("step", *inputs)
-        if (stored := await self._journal.own(key)) is not None:
-            return shape.model_validate(stored)
+        if (stored := await self.recall(inputs, shape=shape)) is not None:
+            return stored
         if self.plan:
             raise PlannedError
         result = await work()
-        await self._journal.keep(key, result)
+        await self.keep(inputs, result)
         return result
+
+    async def keep(self, inputs: Sequence[str], state: Model) -> None:
+        """For work that has stages worth keeping."""
+        await self._journal.keep(digest("step", *inputs), state)
+
+    async def recall(self, inputs: Sequence[str], *, shape: type[M]) -> M | None:
+        stored = await self._journal.own(digest("step", *inputs))
+        return None if stored is None else shape.model_validate(stored)
 
     async def ask(
         self,
@@ -200,7 +209,5 @@ class Job:
     async def earlier(self, session_id: str) -> Result:
         return await self._journal.result_of(session_id)
 
-    @property
-    def _width(self) -> int:
-        """A few more than can call at once, so that the next prompts are ready when a call ends."""
-        return 1 if self.plan else self.caller.target.pacer.concurrency + 2
+    async def _width(self) -> int:
+        return 1 if self.plan else await self.caller.width()

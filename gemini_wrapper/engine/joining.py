@@ -30,6 +30,7 @@ def unwrap(reply: str, markers: Markers, *, may_open_with_fence: bool) -> Unwrap
     text = reply[: ending.start()] if ending else reply
     beginning = re.search(rf"{markers.begin}[`* ]*(\n|\Z)", text)
     outside, text = (text[: beginning.start()], text[beginning.end() :]) if beginning else ("", _RECEIPTS.sub("", text))
+    text = re.sub(rf"(?m)^</?repeat-{markers.end[4:]}>\n?", "", text)
     last = text[text.rfind("\n") + 1 :]
     if not ending and last and not beginning and markers.begin.startswith(last):
         return Unwrapped("", ended=False)  # Cut inside the opening marker, so all before it is preamble.
@@ -38,12 +39,22 @@ def unwrap(reply: str, markers: Markers, *, may_open_with_fence: bool) -> Unwrap
 
     fence = None if ending else re.search(r"(?m)^(`{3,})\S*\s*\Z", outside)
     opening = re.match(rf"\s*{'' if beginning else _PREAMBLE}(`{{3,}})([\w+#.-]*) *\n", text)
-    if opening and (not may_open_with_fence or opening[2] in ("markdown", "md")):
+    if opening and (not may_open_with_fence or (opening[2] in ("markdown", "md") and _spans(text[opening.end() :]))):
         fence, text = opening, text[opening.end() :]
     if fence:
         remark = "" if may_open_with_fence else r"(?:\n+[A-Z][^\n]{0,200}[.!])?"
         text = re.sub(rf"(?m)^(?:{fence[1]} *{remark}\s*|`+)\Z", "", text)
     return Unwrapped(text, ending is not None)
+
+
+def _spans(rest: str) -> bool:
+    """Whether a fence that has just opened stays open until the last line, and so is not the first of several."""
+    depth = 1
+    for fence in re.finditer(r"(?m)^`{3,}(.*)$", rest):
+        depth += 1 if fence[1].strip() else -1
+        if not depth:
+            return not rest[fence.end() :].strip()
+    return True
 
 
 def whole_lines(text: str) -> str:

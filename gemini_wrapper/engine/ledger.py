@@ -32,12 +32,15 @@ from gemini_wrapper.results import (
 )
 
 MOST_WARNINGS = 8
+TAIL_CHARACTERS = 400
 
 
 class Ledger:
     def __init__(self) -> None:
         self.usage = Usage()
         self.second_backend: str | None = None
+        self.tail = ""
+        """The end of what the models are writing."""
         self.base: Path | None = None
         self.documents: dict[str, Document] = {}
         self._skipped: dict[str, str] = {}
@@ -57,6 +60,9 @@ class Ledger:
         self.documents |= {document.path: document for document in corpus.documents}
         self._skipped |= corpus.skipped
         self.ran.add("completeness")
+
+    def hear(self, text: str) -> None:
+        self.tail = (self.tail + text)[-TAIL_CHARACTERS:]
 
     def warn(self, warning: str) -> None:
         if warning not in self._warnings:

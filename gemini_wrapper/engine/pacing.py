@@ -92,6 +92,11 @@ class Pacer:
                 share.in_flight -= 1
             self._dispatch()
 
+    def resize(self, concurrency: int | None) -> None:
+        if concurrency and concurrency != self.concurrency:
+            self._width = self.concurrency = concurrency
+            self._dispatch()
+
     def succeeded(self, call: Call, real_tokens: int) -> None:
         self.successes += 1
         self._blind_refusals = 0

@@ -39,6 +39,7 @@ class Prompt:
     schema: Schema | None = None
     shard: Shard | None = None
     packed: Packed | None = None
+    attachments: tuple[tuple[str, bytes], ...] = field(default=(), repr=False)
     tools: Tools = NO_TOOLS
     background: str = ""
     """Text that orients the model, but whose change is no reason to pay for the answer again."""
@@ -54,13 +55,9 @@ class Prompt:
             return estimate_tokens(self.text)
         return self.shard.tokens + (len(self.text) - len(self.packed.text)) // 4
 
-    @property
-    def attachments(self) -> tuple[tuple[str, bytes], ...]:
-        return tuple((each.mime_type, each.data) for each in self.packed.attachments) if self.packed else ()
-
     def followed_by(self, template: str, **variables: Any) -> "Prompt":
         """This prompt again with a postscript, which leaves the part that a provider has cached unchanged."""
-        return replace(self, text=f"{self.text}\n{_fill(template, variables)}")
+        return replace(self, text=self.text.rstrip("\n") + "\n\n" + _fill(template, variables))
 
 
 def render(template: str, variables: Variables, *, schema: Schema | None = None, shard: Shard | None = None) -> Prompt:
@@ -70,7 +67,8 @@ def render(template: str, variables: Variables, *, schema: Schema | None = None,
     given = {"files": packed and slot, "delimiter": packed and packed.delimiter, "schema": schema and schema.definition}
     frame, _ = mask(_fill(template, {**variables, **given}), "prompt")
     text = frame.replace(slot, packed.text) if packed else frame
-    return Prompt(text, schema, shard, packed, background=variables.get("folder_map", ""))
+    attachments = tuple((each.mime_type, each.data) for each in packed.attachments) if packed else ()
+    return Prompt(text, schema, shard, packed, attachments, background=variables.get("folder_map", ""))
 
 
 def _fill(template: str, variables: Variables) -> str:

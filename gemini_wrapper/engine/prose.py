@@ -10,6 +10,9 @@ from gemini_wrapper.engine.prompts import Prompt
 from gemini_wrapper.errors import UnreadError
 from gemini_wrapper.validation.problems import Problem, still_invalid
 
+# So short a start may be only a preamble, and is cheap to write again.
+RESTARTED_CHARACTERS = 200
+
 TextCheck = Callable[[str], Iterable[Problem]]
 
 
@@ -25,7 +28,7 @@ async def ask_text(exchange: Exchange, prompt: Prompt, check: TextCheck | None, 
             return Answer(text)
         await exchange.save_draft(None)
         exchange = replace(exchange, draft=None)
-        asking = prompt.followed_by("correct", previous=text, problems=problems)
+        asking = prompt.followed_by("correct", previous=text.removesuffix("\n"), tag=prompt.key[:8], problems=problems)
     raise still_invalid(problems, text)
 
 
@@ -35,15 +38,23 @@ def text_problems(text: str, check: TextCheck | None) -> list[Problem]:
 
 async def _whole_text(exchange: Exchange, prompt: Prompt, markers: Markers, *, is_markdown: bool) -> str:
     text: str = exchange.draft or ""
-    patience = Patience()
+    patience, is_stuck = Patience(), False
     while True:
-        lines = whole_lines(text)
+        lines = whole_lines(text) if len(text) > RESTARTED_CHARACTERS else ""
         anchor = anchor_of(lines)
-        asking = prompt.followed_by("continue_text", text=text, anchor=anchor, markers=markers) if text else prompt
+        # Shown half a line, a model may carry on from the cut. But one that stops twice at one place may be done.
+        shown = lines if lines and not is_stuck else text
+        postscript = {
+            "text": shown.removesuffix("\n"),
+            "anchor": anchor,
+            "markers": markers,
+            "may_be_whole": shown == text,
+        }
+        asking = prompt.followed_by("continue_text", **postscript) if text else prompt
         completion = await patience.call(exchange, asking)
         part = unwrap(completion.text, markers, may_open_with_fence=is_markdown)
         ended = part.ended or completion.finished is True
-        if text and part.ended and not part.text.strip():
+        if shown == text != "" and part.ended and not part.text.strip():
             return text.removesuffix("\n") + "\n"
         addition = continuation(lines, anchor, part.text) if lines else part.text
         if addition is None or not (ended or addition.strip()) or (not ended and is_loop(lines, addition)):
@@ -57,5 +68,5 @@ async def _whole_text(exchange: Exchange, prompt: Prompt, markers: Markers, *, i
                 patience.progressed()
             else:
                 patience.fruitless("The model's answer broke off again and again before one whole line.")
-            text = lines + addition
+            is_stuck, text = text == lines + addition, lines + addition
             await exchange.save_draft(text)

@@ -61,7 +61,7 @@ class Router:
         async def described(backend: Backend) -> Json:
             state = {"enabled": backend.name not in self._settings.disabled, "installed": not backend.missing()}
             return without_empty(
-                {"name": backend.name, **state, **await backend.details(), "problem": self._obstacle(backend)}
+                {"name": backend.name, **state, "problem": self._obstacle(backend), **await backend.details()}
             )
 
         return await asyncio.gather(*map(described, [self._backend(name)] if name else self._backends.values()))

@@ -32,7 +32,7 @@ async def ask_json(exchange: Exchange, prompt: Prompt, check: Check | None) -> A
             return Answer(answer, rejected)
         await exchange.save_draft(None)
         exchange = replace(exchange, draft=None)
-        asking = prompt.followed_by("correct", previous=compact(answer), problems=problems)
+        asking = prompt.followed_by("correct", previous=compact(answer), tag=prompt.key[:8], problems=problems)
     raise still_invalid(problems, answer)
 
 
@@ -65,7 +65,8 @@ async def _whole_answer(exchange: Exchange, prompt: Prompt, schema: Schema) -> J
                 name: clip_strings(draft[name], 100) for name in schema.lists if isinstance(draft.get(name), list)
             }
             asking = prompt.followed_by("continue_json", received=received, error=error)
-        reply = (await patience.call(exchange, asking)).text
+        completion = await patience.call(exchange, asking)
+        reply = completion.text
         found = salvage(reply, schema.members)
         receipts, error = found.members.pop("receipts", None), found.error
         if found.closed and prompt.packed and not prompt.packed.is_acknowledged_by(receipts):
@@ -77,7 +78,9 @@ async def _whole_answer(exchange: Exchange, prompt: Prompt, schema: Schema) -> J
         if _item_count(merged) > _item_count(draft):
             patience.progressed()
             await exchange.save_draft({"answer": merged, "closed": False})
-        elif not found.members and receipts is None and reply.rstrip().endswith((".", "!", "?", "}")):
+        elif (
+            not found.members and receipts is None and (completion.finished or reply.rstrip().endswith((".", "!", "?")))
+        ):
             nonsense, error = nonsense + 1, "It held no JSON object of the schema."
             if nonsense > MOST_REPAIRS:
                 raise InvalidAnswerError(f"The model's answer was not the JSON asked for: {clip(reply, 200)}")

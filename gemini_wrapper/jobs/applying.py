@@ -36,16 +36,20 @@ async def apply(host: Host, session_id: str, paths: Sequence[str]) -> Reply:
     if lease is None:
         raise InputError("The job is still running. Wait for it with gemini_continue.")
     try:
-        staged = (await sessions.result(await sessions.get(session_id))).staged
+        session = await sessions.get(session_id)
+        staged = (await sessions.result(session)).staged
         order = await sessions.read(session_id, "order", Order)
         if not (staged and order):
             raise InputError(f"Session {session_id} has staged no files.")
-        roots = host.roots.allowing(map(Path, order.roots)).at(order.arguments.get("cwd"))
+        roots = host.roots_of(session_id).at(order.arguments.get("cwd"))
         applied = await sessions.read(session_id, "applied", Applied) or Applied()
         application = await asyncio.to_thread(_prepare, staged, paths, roots, applied)
         # Recorded first, so that after a kill between two files, applying again finishes the work.
         await sessions.write(lease, "applied", application.record)
         await sessions.run(replace_all, application.contents)
+        session.unapplied = len(waiting(staged, application.record))
+        await sessions.write(lease, "session", session)
+        await sessions.run(lease.pin, bool(session.unapplied))
     except OSError as error:
         raise StorageError(f"Nothing was applied: {error}") from None
     finally:
@@ -83,12 +87,13 @@ def _prepare(staged: Mapping[str, Staged], typed: Sequence[str], roots: Roots, a
             f"Nothing was applied. {' '.join(refusals[:8])} "
             "Name the other files in paths, or have these redone with gemini_continue and a message."
         )
-    left_out = {
-        path
-        for path, file in staged.items()
-        if path not in chosen and file.change != "unchanged" and _version(path, file) not in hashes
-    }
-    return _Application(contents, outcomes, Applied(hashes=hashes), _missing_imports(staged, chosen, left_out))
+    record = Applied(hashes=hashes)
+    return _Application(contents, outcomes, record, _missing_imports(staged, chosen, waiting(staged, record)))
+
+
+def waiting(staged: Mapping[str, Staged], applied: Applied | None) -> set[str]:
+    done = applied.hashes if applied else {}
+    return {path for path, file in staged.items() if file.change != "unchanged" and _version(path, file) not in done}
 
 
 def _staged_under(typed: str, staged: Mapping[str, Staged], roots: Roots) -> list[str]:

@@ -1,5 +1,6 @@
 """What all the jobs of one process share."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,7 +11,11 @@ from gemini_wrapper.engine.job import Job
 from gemini_wrapper.engine.journal import Journal
 from gemini_wrapper.engine.ledger import Ledger
 from gemini_wrapper.engine.routing import Router, Target
-from gemini_wrapper.results import Access
+from gemini_wrapper.jobs import replies
+from gemini_wrapper.jobs.tools import TASKS
+from gemini_wrapper.reports.markdown import markdown
+from gemini_wrapper.results import Access, Reply, Result
+from gemini_wrapper.sessions.records import Session
 from gemini_wrapper.sessions.sessions import Sessions, open_store
 from gemini_wrapper.sessions.shelf import Shelf
 from gemini_wrapper.sessions.store import Lease
@@ -31,7 +36,11 @@ class Host:
         settings = Settings.load()
         roots = Roots.of(launch_folder(), settings)
         return cls(
-            settings, roots, Router(settings), Sessions(open_store(roots.project)), Shelf(roots.project, settings)
+            settings,
+            roots,
+            Router(settings),
+            Sessions(open_store(roots.project, settings)),
+            Shelf(roots.project, settings),
         )
 
     def job(
@@ -66,6 +75,23 @@ class Host:
         # A backend that cannot be given a workspace is sent the files instead, but nothing can replace a search.
         needed: Access = "search" if args.tools() == "search" else "none"
         return self.router.route(args.backend, args.model, args.tier(), access=needed, must_be_usable=must_be_usable)
+
+    def roots_of(self, session_id: str) -> Roots:
+        return self.roots.allowing(self.shelf.allowed(session_id))
+
+    async def framed(self, session: Session, result: Result | None = None) -> tuple[Reply, Result]:
+        """The reply and the result to put in it, with a report and staged files that exist on this machine."""
+        reply, result = replies.frame(session), result or await self.sessions.result(session)
+        if not session.has_result:
+            return reply, result
+        if result.staged:
+            result.head["staged_dir"] = str(self.shelf.staged_folder(session.id))
+            result.advice = f'gemini_apply(session_id="{session.id}") writes the staged files into the project.'
+        report = self.shelf.current_report(session)
+        if report is None:
+            text = await asyncio.to_thread(markdown, f"{TASKS[session.task].command} {session.title}", reply, result)
+            report = await asyncio.to_thread(self.shelf.put_result, session, text, result.staged)
+        return reply.model_copy(update={"report": str(report)}), result
 
     async def delete(self, session_id: str, *, with_cached: bool) -> None:
         await self.sessions.run(lambda: self.sessions.store.delete(session_id, with_cached=with_cached))

@@ -24,7 +24,6 @@ def frame(session: Session) -> Reply:
         input=session.input,
         usage=session.usage,
         progress=None if session.status == "complete" else session.progress,
-        report=session.report,
         next=advice.get(session.status),
         error=session.error,
     )

@@ -4,15 +4,13 @@ import asyncio
 import contextlib
 import logging
 from datetime import UTC, datetime
-from pathlib import Path
 
 from gemini_wrapper.errors import DeadlineError, StorageError, WrapperError
-from gemini_wrapper.jobs import replies
+from gemini_wrapper.jobs.applying import waiting
 from gemini_wrapper.jobs.host import Host
 from gemini_wrapper.reports.digest import shortened
-from gemini_wrapper.reports.markdown import markdown
 from gemini_wrapper.results import Failure, Listing, Reply, Result, Status, clip
-from gemini_wrapper.sessions.records import Order, Session, result_part
+from gemini_wrapper.sessions.records import Applied, Order, Session, result_part
 from gemini_wrapper.sessions.sessions import INTERRUPTED
 from gemini_wrapper.sessions.store import Lease
 from gemini_wrapper.tasks.task import AnyTask
@@ -28,7 +26,7 @@ class Run:
     def __init__(self, host: Host, task: AnyTask, session: Session, order: Order, lease: Lease) -> None:
         self._host, self._task, self._order, self._lease = host, task, order, lease
         self._args = task.arguments.model_validate(order.arguments)
-        self._roots = host.roots.allowing(map(Path, order.roots))
+        self._roots = host.roots_of(session.id)
         self._session = session
         self._job = host.job(self._args, self._roots, session_id=session.id, lease=lease)
         self._stop_as: Status = "partial"
@@ -38,7 +36,9 @@ class Run:
     def snapshot(self) -> Session:
         ledger = self._job.ledger
         progress = ledger.progress(throttled=self._job.caller.share.throttled)
-        return self._session.model_copy(update={"progress": progress, "usage": ledger.usage_so_far()})
+        return self._session.model_copy(
+            update={"progress": progress, "usage": ledger.usage_so_far(), "tail": ledger.tail}
+        )
 
     def stop(self, status: Status) -> None:
         self._stop_as = status
@@ -70,11 +70,6 @@ class Run:
             result.lists[name] = Listing(
                 items=[each for each in carried if each not in listing.items] + listing.items, shown=0
             )
-        if result.staged:
-            result.head["staged_dir"] = str(
-                await sessions.run(self._host.shelf.put_staged, self._session.id, result.staged)
-            )
-            result.advice = f'gemini_apply(session_id="{self._session.id}") writes the staged files into the project.'
         await sessions.write(self._lease, result_part(turn), result)
         return result
 
@@ -117,9 +112,9 @@ class Run:
             with contextlib.suppress(StorageError):  # If it lasts, the work's own next write reports it.
                 if not await self._host.sessions.run(self._lease.renew):
                     self.stop("cancelled")
-                if (session := self.snapshot()).progress != saved:
+                if ((session := self.snapshot()).progress, session.tail) != saved:
                     await self._save(session)
-                    saved = session.progress
+                    saved = session.progress, session.tail
 
     async def _conclude(self, status: Status, error: Failure | None, result: Result | None) -> Reply:
         ledger, session = self._job.ledger, self.snapshot()
@@ -127,24 +122,19 @@ class Run:
         session.validation, session.input = ledger.validation(status), ledger.input(self._roots.project)
         if session.progress:
             session.progress = session.progress.model_copy(update={"eta_seconds": None, "waiting_on": None})
+        session.tail, session.has_result = None, result is not None
         if result is not None:
-            text = await asyncio.to_thread(
-                markdown, f"{self._task.command} {session.title}", replies.frame(session), result
+            gist = (result.head.get(name) for name in ("answer", "summary", "synthesis", "response", "notes"))
+            session.summary = clip(next(filter(None, gist), ""), 300)
+            session.unapplied = len(
+                waiting(result.staged, await self._host.sessions.read(session.id, "applied", Applied))
             )
-            session.report = str(await self._host.sessions.run(self._host.shelf.put_report, session.id, text))
-            session.summary = clip(
-                next(
-                    (
-                        result.head[k]
-                        for k in ("answer", "summary", "synthesis", "response", "notes")
-                        if result.head.get(k)
-                    ),
-                    "",
-                ),
-                300,
-            )
-        await self._save(session)
-        return shortened(replies.frame(session), result or Result())
+            await self._host.sessions.run(self._lease.pin, bool(session.unapplied))
+        session.updated = datetime.now(UTC)
+        await self._host.sessions.write(self._lease, "session", session)
+        if result is None:
+            await self._host.sessions.run(self._host.shelf.put_record, session)
+        return shortened(*await self._host.framed(session, result or Result()))
 
     async def _save(self, session: Session) -> None:
         session.updated = datetime.now(UTC)

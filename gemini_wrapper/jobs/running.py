@@ -33,7 +33,13 @@ class Running:
 
     async def launch(self, session: Session, order: Order, lease: Lease, *, detach: bool) -> None:
         """Takes over the lease. The session is on record before anyone can be given its id."""
-        fresh = {"status": "running", "error": None, "validation": None, "report": None, "updated": datetime.now(UTC)}
+        fresh = {
+            "status": "running",
+            "error": None,
+            "validation": None,
+            "has_result": False,
+            "updated": datetime.now(UTC),
+        }
         session = session.model_copy(update=fresh | {"progress": Progress(done=0, total=0, waiting_on="reading files")})
         try:
             await self._sessions.write(lease, "order", order)
@@ -53,11 +59,12 @@ class Running:
         run, deadline = self._runs.get(session_id), time.monotonic() + seconds
         try:
             while not (run and run.reply.done()):
+                # Asked first, since a process that has just taken the lease may not have said so in the record yet.
+                is_owned = run is not None or await self._sessions.run(self._sessions.store.is_owned, session_id)
                 session = run.snapshot() if run else await self._sessions.get(session_id)
-                if session.status != "running":
-                    return shortened(
-                        replies.frame(session), await self._sessions.result(session) if session.report else Result()
-                    )
+                if session.status != "running" and not is_owned:
+                    return shortened(*await self._host.framed(session, None if session.has_result else Result()))
+                session.status = "running"
                 if (pause := min(POLL_SECONDS, deadline - time.monotonic())) <= 0:
                     return replies.frame(session)
                 if on_progress:

@@ -96,13 +96,12 @@ class Jobs:
         for path in args.typed_paths():
             roots.resolve(path)
         self.host.get_ready(args, here=not args.detaches())
-        order = Order(
-            arguments=await _masked(args.model_dump(mode="json", exclude_defaults=True)), roots=list(map(str, typed))
-        )
+        order = Order(arguments=await _masked(args.model_dump(mode="json", exclude_defaults=True)))
         title = clip(" ".join(task.arguments.model_validate(order.arguments).title().split()), 160)
         session = Session(id=new_session_id(), task=task.name, title=title, status="running", updated=datetime.now(UTC))
         lease = await self.host.sessions.run(self.host.sessions.store.acquire, session.id)
         assert lease
+        self.host.shelf.allow(session.id, typed)
         await self._running.launch(session, order, lease, detach=args.detaches())
         seconds = 0 if args.detaches() and args.wait_seconds is None else self._patience(args.wait_seconds)
         reply = await self._running.wait(session.id, seconds, on_progress)
@@ -158,18 +157,16 @@ class Jobs:
                 status="complete", result={"backends": backends, "sessions": list(map(replies.listed, recent))}
             )
         session = await sessions.get(checked_id(args.session_id))
-        result, only = await sessions.result(session), Filter(args.severity, args.path)
+        (reply, result), only = await self.host.framed(session), Filter(args.severity, args.path)
         version = f"{session.turn} {[len(each.items) for each in result.lists.values()]}"
-        return await asyncio.to_thread(
-            page, replies.frame(session), result, cursor=args.cursor, only=only, version=version
-        )
+        return await asyncio.to_thread(page, reply, result, cursor=args.cursor, only=only, version=version)
 
     async def _cancel(self, args: CancelArgs) -> Reply:
         sessions, session_id = self.host.sessions, checked_id(args.session_id)
         await sessions.require(session_id)
         await self._running.stop(session_id)
         if not args.forget:
-            return replies.frame(await sessions.get(session_id))
+            return (await self.host.framed(await sessions.get(session_id)))[0]
         await self.host.delete(session_id, with_cached=True)
         return Reply(status="cancelled", session_id=session_id, result={"forgotten": True})
 

@@ -39,13 +39,13 @@ def choose_suite(scope: Sequence[str], kind: str, tree: Tree, settings: Settings
     ]
     named = [prefix for prefix in prefixes if is_test(prefix) or is_test(prefix[:-1])]
     cases = list(filter(holds_tests, _under(named or [""], code)))
-    if kind == "all":
-        # pytest has its own rules for what to collect in a folder.
-        tests, marker = [prefix[:-1] for prefix in named] if runner.name == "pytest" or not named else cases, None
-    else:
-        tests, marker = _of_kind(kind, cases, tree)
+    chosen, marker = (cases, None) if kind == "all" else _of_kind(kind, cases, tree)
+    tests, narrowing = chosen if named or kind != "all" else [], []
+    if runner.name == "pytest":  # Its own rules say what to collect, so tests are left out rather than named.
+        tests, narrowing = [prefix[:-1] for prefix in named], ["-m", marker] if marker else []
+        narrowing += [f"--ignore={(tree.base / path).relative_to(folder)}" for path in sorted(set(cases) - set(chosen))]
     measured = own or [path for path in sources if not _NOT_PRODUCT.search(path)]
-    return Suite(runner, tree.base, folder, measured, tests, marker, settings)
+    return Suite(runner, tree.base, folder, measured, tests, narrowing, settings)
 
 
 def holds_tests(path: str) -> bool:

@@ -25,7 +25,8 @@ class Invocation:
     sources: Sequence[str]
     output: Path
     """An empty folder outside the project."""
-    marker: str | None = None
+    narrowing: Sequence[str] = ()
+    """pytest's options for leaving tests out."""
     is_copy: bool = False
 
     @property
@@ -85,7 +86,7 @@ class Pytest(Runner):
         ]
         pytest += [f"--junitxml={run.results}", "--maxfail=0", "--continue-on-collection-errors"]
         # Less verbose, it shortens long values, and a secret with its middle cut out can no longer be recognised.
-        pytest += ["-vvv", *(["-m", run.marker] if run.marker else []), *run.test_words]
+        pytest += ["-vvv", *run.narrowing, *run.test_words]
         folders = {posixpath.dirname(path) for path in run.sources}
         measured = sorted(f"./{each}" for each in folders if not folders & {*folders_above(each)})
         if self._has("pytest_cov"):

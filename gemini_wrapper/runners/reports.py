@@ -47,8 +47,14 @@ def read_coverage(report: Path, path_of: Callable[[list[str]], str | None]) -> d
 
 
 def _junit_cases(data: bytes) -> Iterator[Case]:
+    previous = None
     for case in ElementTree.fromstring(data).iter("testcase"):
         name = "::".join(filter(None, (case.get("classname"), case.get("name"))))
+        if (
+            name == previous and case.find("error") is not None
+        ):  # pytest lists a failed test again if its teardown fails.
+            continue
+        previous = name
         if (fault := next((each for each in case if each.tag in ("failure", "error")), None)) is not None:
             yield Case(name=name, outcome="failed", message=fault.get("message", ""), trace=fault.text or "")
         else:

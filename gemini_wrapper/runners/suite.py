@@ -2,16 +2,18 @@
 
 import asyncio
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
+from gemini_wrapper.context.decoding import decode
 from gemini_wrapper.context.listing import list_files
-from gemini_wrapper.context.secrets import is_secret_file, mask
+from gemini_wrapper.context.secrets import Secret, is_secret_file, mask, mask_known, placeholder
 from gemini_wrapper.errors import RunnerError
 from gemini_wrapper.processes import environment_for, run_program
 from gemini_wrapper.results import Model, clip
@@ -25,6 +27,7 @@ TOOLCHAIN_VARIABLES = (
 )
 COPIED_IGNORED_BYTES = 50_000_000
 TRACE_CHARACTERS = 4_000
+_ENV_VALUE = re.compile(r"""(?m)^[^#=\n]+=[ \t]*["']?(.+?)["']?(?:[ \t]+#.*)?[ \t]*$""")
 
 
 class Outcome(Model):
@@ -47,7 +50,7 @@ class Suite:
     sources: Sequence[str]
     tests: Sequence[str]
     """None named means all."""
-    marker: str | None
+    narrowing: Sequence[str]
     settings: Settings
 
     async def run(self) -> Outcome:
@@ -55,7 +58,7 @@ class Suite:
 
     async def run_with(self, added: Mapping[str, str], tests: Sequence[str]) -> Outcome:
         """With files `added`, the run is in a copy of the project that has them."""
-        marker = self.marker if set(tests) != set(added) else None
+        narrowing = () if added and set(tests) == set(added) else self.narrowing
         with tempfile.TemporaryDirectory(prefix="gemini-wrapper-", ignore_cleanup_errors=True) as name:
             (output := Path(name).resolve() / "output").mkdir()
             base = await asyncio.to_thread(self._copy, output.parent / "copy", added) if added else self.base
@@ -63,7 +66,7 @@ class Suite:
             inside = [
                 [Path(os.path.relpath(base / path, folder)).as_posix() for path in own] for own in (tests, self.sources)
             ]
-            run = Invocation(folder, inside[0], inside[1], output, marker, is_copy=bool(added))
+            run = Invocation(folder, inside[0], inside[1], output, narrowing, is_copy=bool(added))
             printed = await self._execute(run)
             return await asyncio.to_thread(self._read, run, base, printed)
 
@@ -79,13 +82,14 @@ class Suite:
                 raise RunnerError(f"Cannot run {self.runner.name}: {error}") from None
             if done.exit_code is None:
                 limit = f"{self.settings.test_seconds:g} s ({variable('test_seconds')})"
-                raise RunnerError(f"The tests did not end within {limit}. Last output: {_tail(done.output)}")
+                raise RunnerError(
+                    f"The tests did not end within {limit}. Last output: {self._masked(done.output)[-1_200:]}"
+                )
             printed.append(done)
         # pytest's codes for an interruption, an internal error and wrong usage.
         if not run.results.exists() or (self.runner.name == "pytest" and printed[0].exit_code not in (0, 1, 5)):
-            raise RunnerError(
-                f"{self.runner.name} exited with {printed[0].exit_code} and no full report: {_tail(printed[0].output)}"
-            )
+            last = self._masked(printed[0].output)[-1_200:]
+            raise RunnerError(f"{self.runner.name} exited with {printed[0].exit_code} and no full report: {last}")
         return printed[0].output
 
     def _read(self, run: Invocation, base: Path, printed: str) -> Outcome:
@@ -108,11 +112,11 @@ class Suite:
             )
         except (ParseError, ValueError, KeyError) as error:
             raise RunnerError(
-                f"Cannot read {self.runner.name}'s report ({error!r}). Last output: {_tail(printed)}"
+                f"Cannot read {self.runner.name}'s report ({error!r}). Last output: {self._masked(printed)[-1_200:]}"
             ) from None
 
         def clean(text: str) -> str:
-            return mask(text.replace(f"{base}/", ""), "tests")[0]
+            return self._masked(text.replace(f"{base}/", ""))
 
         failures = [
             Case(
@@ -130,6 +134,21 @@ class Suite:
             outcome.files, outcome.coverage = files, _percentage(files, with_branches=self.runner.counts_branches)
         return outcome
 
+    def _masked(self, output: str) -> str:
+        """Tests read the project's `.env`, and print its values with no telling name beside them."""
+        return next(mask_known([mask(output, "tests")[0]], self._env_secrets))
+
+    @cached_property
+    def _env_secrets(self) -> list[Secret]:
+        files = {
+            file
+            for folder in (self.base, self.folder)
+            for file in folder.glob("*env*")
+            if is_secret_file(file.name) and file.is_file()
+        }
+        values = [value for file in sorted(files) for value in _ENV_VALUE.findall(decode(file.read_bytes()).text or "")]
+        return [Secret(placeholder(".env", number), "setting", False, value) for number, value in enumerate(values)]
+
     def _copy(self, copy: Path, added: Mapping[str, str]) -> Path:
         """Returns the copy's base. Folders that git ignores, where dependencies live, are linked."""
         top = Path(os.path.commonpath([self.base, self.folder]))
@@ -139,13 +158,11 @@ class Suite:
             (copy / folder).mkdir(parents=True, exist_ok=True)
             for entry in (top / folder).iterdir() if (top / folder).is_dir() else ():
                 path = folder / entry.name
-                if (
-                    path in own_folders
-                    or entry.name in (".git", "__pycache__")
-                    or (is_secret_file(path.as_posix()) and entry.is_file())
-                ):
+                if path in own_folders or entry.name in (".git", "__pycache__"):
                     continue
-                if entry.is_symlink() or (
+                if is_secret_file(entry.name):
+                    (copy / path).symlink_to(entry)
+                elif entry.is_symlink() or (
                     entry.is_file() and (path in listed or entry.stat().st_size < COPIED_IGNORED_BYTES)
                 ):
                     shutil.copy2(entry, copy / path, follow_symlinks=False)
@@ -164,10 +181,6 @@ def _percentage(files: Mapping[str, FileCoverage], *, with_branches: bool) -> fl
     reached = sum(len(file.covered) + file.branches_covered * with_branches for file in files.values())
     total = sum(len(file.covered) + len(file.missed) + file.branches * with_branches for file in files.values())
     return round(100 * reached / total, 2)
-
-
-def _tail(output: str) -> str:
-    return mask(output, "tests")[0][-1_200:]
 
 
 def _ends(trace: str) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,6 +36,10 @@ class FileLease:
         write_atomically(self._folder / "cached" / key, b"")
         self._cache.put(key, data)
 
+    @_explained()
+    def pin(self, pinned: bool) -> None:
+        write_atomically(self._folder / "pinned", b"") if pinned else (self._folder / "pinned").unlink(missing_ok=True)
+
     def renew(self) -> bool:
         return not (self._folder / "stop").exists()
 
@@ -43,8 +48,8 @@ class FileLease:
 
 
 class FileStore:
-    def __init__(self, sessions: Path, cache: AnswerCache) -> None:
-        self._sessions, self._cache = sessions, cache
+    def __init__(self, sessions: Path, cache: AnswerCache, *, retention_days: float) -> None:
+        self._sessions, self._cache, self._retention_days = sessions, cache, retention_days
 
     def ids(self) -> list[str]:
         return [folder.name for folder in self._sessions.glob("*")]
@@ -82,6 +87,17 @@ class FileStore:
             self._cache.remove(marker.name)
         with contextlib.suppress(FileNotFoundError):
             shutil.rmtree(self._sessions / session_id)
+
+    def expired(self) -> list[str]:
+        oldest, found = time.time() - self._retention_days * 86_400, []
+        for folder in self._sessions.glob("*"):
+            with contextlib.suppress(OSError):
+                if (folder / "session.json").stat().st_mtime < oldest and not (folder / "pinned").exists():
+                    found.append(folder.name)
+        return found
+
+    def close(self) -> None:
+        """Nothing is kept open."""
 
     def cached(self, key: str) -> bytes | None:
         return self._cache.get(key)

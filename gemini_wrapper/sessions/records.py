@@ -32,7 +32,12 @@ class Session(Model):
     input: Input | None = None
     usage: Usage | None = None
     progress: Progress | None = None
-    report: str | None = None
+    has_result: bool = False
+    """Whether the latest run got as far as one."""
+    unapplied: int = 0
+    """How many staged files wait for `gemini_apply`."""
+    tail: str | None = None
+    """While it runs, the end of what the model is writing."""
     error: Failure | None = None
 
 
@@ -40,8 +45,6 @@ class Order(Model):
     """What was asked, with secrets masked."""
 
     arguments: Json
-    roots: list[str] = []
-    """Paths that the user typed on the command line, and so allowed."""
     messages: list[str] = []
     """Follow-ups, each a turn after the task's own."""
 
@@ -52,6 +55,10 @@ class Applied(Model):
 
 
 class DamagedError(StorageError):
+    pass
+
+
+class NewerFormatError(StorageError):
     pass
 
 
@@ -83,5 +90,7 @@ def decode(stored: bytes, name: str) -> Any:
     except (ValueError, LookupError, TypeError):
         raise DamagedError(f"{name} is damaged. Start the job again: finished calls come from the cache.") from None
     if version != FORMAT:
-        raise StorageError(f"{name} has format {version}, and this gemini-wrapper reads format {FORMAT}. Upgrade it.")
+        raise NewerFormatError(
+            f"{name} has format {version}, and this gemini-wrapper reads format {FORMAT}. Upgrade it."
+        )
     return data

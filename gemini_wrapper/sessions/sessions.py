@@ -7,14 +7,24 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gemini_wrapper.errors import InputError, StorageError
+from pydantic import ValidationError
+
+from gemini_wrapper.errors import InputError
 from gemini_wrapper.hashing import digest
 from gemini_wrapper.results import Failure, Model, Result
 from gemini_wrapper.sessions.answer_cache import AnswerCache
 from gemini_wrapper.sessions.files import FileStore
-from gemini_wrapper.sessions.records import SESSION_ID, DamagedError, Session, decode, encode, result_part
+from gemini_wrapper.sessions.records import (
+    SESSION_ID,
+    DamagedError,
+    NewerFormatError,
+    Session,
+    decode,
+    encode,
+    result_part,
+)
 from gemini_wrapper.sessions.store import Lease, Store
-from gemini_wrapper.settings import cache_folder, state_folder
+from gemini_wrapper.settings import Settings, cache_folder, state_folder
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Model)
@@ -22,8 +32,14 @@ M = TypeVar("M", bound=Model)
 INTERRUPTED = Failure(code="interrupted", message="The job was interrupted. Its finished calls are kept.")
 
 
-def open_store(project: Path | None) -> Store:
-    return FileStore(state_folder() / "sessions" / digest(str(project))[:16], AnswerCache(cache_folder() / "answers"))
+def open_store(project: Path | None, settings: Settings) -> Store:
+    name = digest(str(project))[:16]
+    if settings.redis_url:
+        from gemini_wrapper.sessions.redis_store import RedisStore
+
+        return RedisStore(settings, name)
+    cache = AnswerCache(cache_folder() / "answers")
+    return FileStore(state_folder() / "sessions" / name, cache, retention_days=settings.retention_days)
 
 
 def _unknown(session_id: str) -> InputError:
@@ -49,15 +65,17 @@ class Sessions:
         return session
 
     async def require(self, session_id: str) -> None:
-        """That it exists, even if it cannot be read."""
-        if await self.run(self.store.read, session_id, "session") is None:
-            raise _unknown(session_id)
+        """That it exists, damaged or not. One of a newer format is not ours to touch."""
+        with contextlib.suppress(DamagedError):
+            await self.get(session_id)
 
     async def recent(self, most: int, *, backend: str | None = None) -> list[Session]:
         def newest() -> list[Session]:
             found: list[Session] = []
             for session_id in sorted(filter(SESSION_ID.fullmatch, self.store.ids()), reverse=True):
-                with contextlib.suppress(StorageError):  # One damaged session must not hide the others.
+                with contextlib.suppress(
+                    DamagedError, NewerFormatError
+                ):  # One damaged session must not hide the others.
                     session = self._session(session_id)
                     if session and backend in (None, session.usage and session.usage.backend):
                         found.append(session)
@@ -87,7 +105,7 @@ class Sessions:
 
     async def cached(self, key: str) -> Any:
         stored = await self.run(self.store.cached, key)
-        with contextlib.suppress(StorageError):
+        with contextlib.suppress(DamagedError, NewerFormatError):
             return stored and decode(stored, "The cache")
         return None
 
@@ -96,6 +114,7 @@ class Sessions:
 
     def close(self) -> None:
         self._thread.shutdown()
+        self.store.close()
 
     def _session(self, session_id: str) -> Session | None:
         session = self._read(session_id, "session", Session)
@@ -108,4 +127,7 @@ class Sessions:
 
     def _read(self, session_id: str, part: str, shape: type[M]) -> M | None:
         stored = self.store.read(session_id, part)
-        return None if stored is None else shape.model_validate(decode(stored, f"Session {session_id}"))
+        try:
+            return None if stored is None else shape.model_validate(decode(stored, f"Session {session_id}"))
+        except ValidationError as error:
+            raise DamagedError(f"Session {session_id} is damaged: {error.errors()[0]['msg']}.") from None

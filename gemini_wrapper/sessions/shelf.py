@@ -1,14 +1,14 @@
-"""The copies that a person reads: each session's record, report and staged files. They are never read back."""
+"""What a session keeps on this machine whatever the store: the copies to read, and what the user allowed."""
 
 import contextlib
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from gemini_wrapper.disk import write_atomically
 from gemini_wrapper.errors import StorageError
 from gemini_wrapper.results import Staged
-from gemini_wrapper.sessions.records import Session, encode
+from gemini_wrapper.sessions.records import Session, decode, encode
 from gemini_wrapper.settings import Settings, state_folder
 
 _IGNORED = (b"/gemini-*", b"/.gitignore")
@@ -16,23 +16,20 @@ _IGNORED = (b"/gemini-*", b"/.gitignore")
 
 class Shelf:
     def __init__(self, project: Path | None, settings: Settings) -> None:
-        self._folders = [state_folder() / "reports"]
+        self.folders = [state_folder() / "reports"]
         chosen = Path(settings.session_dir or ".claude/sessions").expanduser()
         if chosen.is_absolute():
-            self._folders.insert(0, chosen)
+            self.folders.insert(0, chosen)
         # A cloned repository could make the default folder a link to anywhere.
         elif project and (settings.session_dir or (project / chosen).resolve().is_relative_to(project)):
-            self._folders.insert(0, project / chosen)
+            self.folders.insert(0, project / chosen)
 
     def put_record(self, session: Session) -> None:
         self._put(f"gemini-{session.id}.json", encode(session))
 
-    def put_report(self, session_id: str, markdown: str) -> Path:
-        return self._put(f"gemini-{session_id}.md", markdown.encode(errors="replace"))
-
-    def put_staged(self, session_id: str, staged: Mapping[str, Staged]) -> Path:
-        """Read-only copies, since applying takes the checked text and would not see an edit to them."""
-        folder = _staged_folder(session_id)
+    def put_result(self, session: Session, markdown: str, staged: Mapping[str, Staged]) -> Path:
+        """Returns the report. The staged copies are read-only, since applying would not see an edit to them."""
+        folder = self.staged_folder(session.id)
         shutil.rmtree(folder, ignore_errors=True)
         try:
             for path, file in staged.items():
@@ -42,18 +39,46 @@ class Shelf:
                     copy.chmod(0o400)
         except OSError as error:
             raise StorageError(f"Cannot write the staged files: {error}") from None
-        return folder
+        report = self._put(f"gemini-{session.id}.md", markdown.encode(errors="replace"))
+        self.put_record(session)
+        return report
+
+    def current_report(self, session: Session) -> Path | None:
+        """None if it was deleted, or another machine has run the session since."""
+        for record in (folder / f"gemini-{session.id}.json" for folder in self.folders):
+            with contextlib.suppress(OSError):
+                if record.is_file() and record.read_bytes() == encode(session) and record.with_suffix(".md").is_file():
+                    return record.with_suffix(".md")
+        return None
+
+    def staged_folder(self, session_id: str) -> Path:
+        return self._own_folder(session_id) / "staged"
+
+    def allow(self, session_id: str, paths: Sequence[Path]) -> None:
+        """Paths typed on the command line. They stay here, so that whoever can write to Redis cannot add any."""
+        try:
+            if paths:
+                write_atomically(self._own_folder(session_id) / "allowed.json", encode(list(map(str, paths))))
+        except OSError as error:
+            raise StorageError(f"Cannot use the session files: {error}") from None
+
+    def allowed(self, session_id: str) -> list[Path]:
+        file = self._own_folder(session_id) / "allowed.json"
+        return list(map(Path, decode(file.read_bytes(), str(file)))) if file.exists() else []
 
     def remove(self, session_id: str) -> None:
-        shutil.rmtree(_staged_folder(session_id), ignore_errors=True)
-        for folder in self._folders:
+        shutil.rmtree(self._own_folder(session_id), ignore_errors=True)
+        for folder in self.folders:
             for file in folder.glob(f"gemini-{session_id}.*"):
                 with contextlib.suppress(OSError):
                     file.unlink()
 
+    def _own_folder(self, session_id: str) -> Path:
+        return state_folder() / "local" / session_id
+
     def _put(self, name: str, data: bytes) -> Path:
         """Into the first folder that takes it, since a project may be read-only."""
-        for folder in self._folders:
+        for folder in self.folders:
             try:
                 _keep_out_of_git(folder)
                 write_atomically(folder / name, data)
@@ -62,10 +87,6 @@ class Shelf:
             else:
                 return folder / name
         raise StorageError(f"Cannot write {name}: {failure}")
-
-
-def _staged_folder(session_id: str) -> Path:
-    return state_folder() / "staged" / session_id
 
 
 def _keep_out_of_git(folder: Path) -> None:

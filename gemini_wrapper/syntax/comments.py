@@ -64,11 +64,17 @@ def _docstring_place(text: str, node: SgNode) -> tuple[int, int, str] | None:
 def _jsdoc_place(text: str, node: SgNode) -> tuple[int, int, str] | None:
     while (parent := node.parent()) and parent.kind() in _STATEMENTS:
         node = parent
-    while (previous := node.prev()) and previous.kind() == "decorator":
+    while (previous := node.prev()) and _is_attached(previous, node):
         node = previous
     if previous and previous.kind() == "comment" and previous.text().startswith("/**"):
         return None
     return node.range().start.index, node.range().start.index, _indent_at(text, node)
+
+
+def _is_attached(before: SgNode, node: SgNode) -> bool:
+    """A decorator, or a comment that speaks to a tool about the very next line."""
+    is_directive = re.match(r"//\s*(@ts-|\S+-(disable-next|ignore))", before.text())
+    return before.kind() == "decorator" or bool(is_directive and before.range().end.line + 1 == node.range().start.line)
 
 
 def _indent_at(text: str, node: SgNode) -> str:

@@ -94,7 +94,7 @@ GRAMMARS = {
     "python": Grammar(
         definitions="function_definition class_definition assignment type_alias_statement",
         wrappers="decorated_definition expression_statement block if_statement elif_clause else_clause "
-        "try_statement except_clause",
+        "try_statement except_clause with_statement",
         classes="class_definition",
         imports="import_statement import_from_statement",
         private=r"(^|\s)_\w*$",

@@ -6,13 +6,32 @@ import re
 import sys
 import tomllib
 import warnings
+from collections import Counter
+from collections.abc import Iterator
 
-from ast_grep_py import SgRoot
+from ast_grep_py import SgNode, SgRoot
 
 from gemini_wrapper.syntax.languages import language_of
 
 _WITH_COMMENTS = re.compile(r"(^|/)([tj]sconfig[^/]*|\.eslintrc|devcontainer|\.vscode/[^/]+)\.json$")
 _ANY_TEXT_PARSES = ("markdown", "html")
+_MAY_BE_EMPTY = "content|text|body|semicolon|eof"
+# No parser can judge these without the preprocessor, so only their brackets must balance.
+_WITH_MACROS = ("c", "cpp")
+
+# Valid code that a grammar rejects, and what to show it instead.
+_JSX = [(r"(?<![&])&(?![&=])", "|")]
+_TYPESCRIPT = [
+    (r"""\bimport\((["'])[^"'\n]*\1\)""", "Imported"),
+    (r"\bexport type \*", "export *"),
+    (r"(?<=\w)<[^`\n]*>(?=`)", ""),
+]
+_GRAMMAR_GAPS = {
+    "javascript": _JSX,
+    "typescript": _TYPESCRIPT,
+    "tsx": _JSX + _TYPESCRIPT,
+    "jsonc": [(r",(?=(?:\s|//.*)*[}\]])", "")],
+}
 
 
 def checked_language(path: str) -> str | None:
@@ -32,7 +51,7 @@ def syntax_error(text: str, language: str) -> str | None:
             return None
     except (ValueError, RecursionError, MemoryError) as error:
         return str(error)
-    return _tree_error(text, language.replace("jsonc", "json"))
+    return _tree_error(text, language)
 
 
 def _python_error(text: str) -> str | None:
@@ -49,14 +68,27 @@ def _python_error(text: str) -> str | None:
 
 
 def _tree_error(text: str, language: str) -> str | None:
-    """The parser marks some errors only by a leaf of no width where a token is missing."""
-    root = SgRoot(text, language).root()
-    for node in root.find_all(any=[{"kind": "ERROR"}, {"all": [{"pattern": "$$_"}, {"regex": r"\A\z"}]}]):
-        is_error = node.kind() == "ERROR"
-        if is_error or (
-            node.is_leaf() and text.strip() and not re.search("content|text|body|semicolon|eof", node.kind())
-        ):
+    if language == "yaml" and "{{" in text:  # A template for YAML, as in Helm.
+        return None
+    for pattern, replacement in _GRAMMAR_GAPS.get(language, ()):
+        text = re.sub(pattern, replacement, text)
+    nodes = list(_nodes(SgRoot(text, language.replace("jsonc", "json")).root()))
+    if language in _WITH_MACROS:
+        marks = Counter(node.kind() for node in nodes if node.is_leaf() and node.text())
+        if marks["{"] == marks["}"] and marks["("] == marks[")"]:
+            return None
+    for node in nodes:
+        # The parser marks some errors only by a leaf of no width where a token is missing.
+        is_missing = node.is_leaf() and not node.text() and not re.search(_MAY_BE_EMPTY, node.kind())
+        if node.kind() == "ERROR" or (is_missing and text.strip()):
             line = node.range().start.line
-            what = f"cannot parse {node.text()[:80]!r}" if is_error else f"missing {node.kind()}"
+            what = f"missing {node.kind()}" if is_missing else f"cannot parse {node.text()[:80]!r}"
             return f"line {line + 1}: {what}: {text.split(chr(10))[line].strip()[:200]}"
     return None
+
+
+def _nodes(root: SgNode) -> Iterator[SgNode]:
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        pending += reversed(node.children())

@@ -87,7 +87,7 @@ async def run(args: Args, job: Job) -> Result:
             "key_files": reading.key_files,
             "question": args.question,
             "hashes": hashes,
-            "base": str(corpus.base),
+            "base": job.roots.label(corpus.base),
         },
     )
 

@@ -82,7 +82,7 @@ async def _claims(job: Job, variables: Json, done: Done) -> list[Json]:
     def check(answer: Json) -> Iterator[Problem]:
         return numbering_problems(answer, "criteria", "criterion", len(criteria))
 
-    if not criteria:
+    if not criteria or job.ledger.stop:
         return []
     answer = await job.attempt(job.ask("criteria", variables | {"done": done}, answer="criteria", check=check))
     claims = {each["criterion"]: each for each in (answer or {}).get("criteria", ())}

@@ -47,7 +47,8 @@ async def run(args: Args, job: Job) -> Result:
 
 
 async def follow_up(args: Args, previous: Result, message: str, job: Job) -> Result:
-    return await _document(args, previous, [*previous.memory.get("requests", ()), message], job)
+    result = await _document(args, previous, [*previous.memory.get("requests", ()), message], job)
+    return previous if job.ledger.stop else result
 
 
 async def _document(args: Args, previous: Result, requests: list[str], job: Job) -> Result:
@@ -55,8 +56,8 @@ async def _document(args: Args, previous: Result, requests: list[str], job: Job)
         raise InputError(
             "sections is for markdown and readme, and output_path is not for jsdoc, which edits the sources."
         )
-    author = Author(job, await job.tree())
     corpus = await job.gather(Selection(args.scope, manifests=args.format in SECTIONS, from_cwd=True))
+    author = Author(job, await job.tree())
     documenter = Documenter(author, {"format": args.format, "examples": args.include_examples, "requests": requests})
     written: Written
     if args.format == "jsdoc":

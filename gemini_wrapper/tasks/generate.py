@@ -86,11 +86,10 @@ class _Work:
 
     @classmethod
     async def begin(cls, args: Args, job: Job) -> "_Work":
+        context = await context_documents(job, args.context_files)
         author = Author(job, await job.tree())
         targets = await author.targets([file.path for file in args.files])
-        (briefing,) = await brief(
-            job, await context_documents(job, args.context_files), [args.spec], tokens=CONTEXT_TOKENS
-        )
+        (briefing,) = await brief(job, context, [args.spec], tokens=CONTEXT_TOKENS)
         wanted = {target.path: file.description for target, file in zip(targets, args.files, strict=True)}
         variables = {"spec": args.spec, "wanted": wanted, "style_guide": args.style_guide, "templates": args.templates}
         return cls(author, {each.path: each for each in targets}, briefing, variables | {"notes": briefing.notes})
@@ -108,9 +107,13 @@ class _Work:
             if complete and (missing := self.targets.keys() - paths):
                 yield Problem("completeness", f"There is no entry for {', '.join(sorted(missing))}.")
 
-        guides = await asyncio.to_thread(lambda: {g.path: g for path in self.targets for g in self.author.guides(path)})
+        models = {
+            each.path: each for target in list(self.targets.values())[:10] for each in await self.author.models(target)
+        }
         current = [each for path in self.targets for each in self._versions(path, staged)]
-        shard = self.briefing.with_documents([*guides.values(), *current])
+        shard = self.briefing.with_documents(
+            [*(each for path, each in models.items() if path not in self.targets), *current]
+        )
         job = self.author.job
         return await job.attempt(job.ask(step, self.variables | variables, answer="plan", shard=shard, check=check))
 

@@ -86,6 +86,8 @@ async def _research(args: Args, question: str, earlier: list[Json], job: Job) ->
     found = answer["findings"][: args.max_results]
     if len(job.ledger.rejected) > rejected:
         job.ledger.warn("Some findings were rejected for their sources, and the summary may still rest on them.")
+    if not found:
+        job.ledger.warn("The searches gave nothing that has an allowed source.")
     cited = [sources[name] for name in dict.fromkeys(name for each in found for name in each["sources"])]
     items = [
         {"title": f["title"], "content": f["content"], "sources": [sources[name].url for name in f["sources"]]}

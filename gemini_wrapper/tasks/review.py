@@ -72,9 +72,7 @@ async def run(args: Args, job: Job) -> Result:
         return answer["summary"], citing.findings(answer)
 
     parts = await job.over(await job.shards(list(diffs.values()), tokens=tokens), review)
-    opinion = SecondOpinion(
-        job, after, args.depth, lambda path: [diffs[path]] if path in diffs and changes[path].old else []
-    )
+    opinion = SecondOpinion(job, after, args.depth, changes)
     found = await opinion.vet(findings.merge([*secrets, *(each for _, own in parts for each in own)]))
     notes = [note for note, _ in parts]
     is_own_enough = len(parts) == 1 and not (job.ledger.rejected or opinion.refuted or secrets)

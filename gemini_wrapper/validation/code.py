@@ -8,13 +8,15 @@ from gemini_wrapper.results import clip
 from gemini_wrapper.syntax.parsing import checked_language, syntax_error
 from gemini_wrapper.validation.problems import Problem
 
+_WHAT = r"(?:\ \w+){0,2}? \ (?:code|file|class|functions?|methods?|implementation|tests|content|imports|sections?) \b"
 _LEFT_OUT = re.compile(
-    r"""(?ixm) ^[ \t]* (?:\#|//|\{?/\*|<!--|--|;|\(|\[|\.\.\.|…) [ \t.…(\[]* (?:
-        (?:the\ )? (?:rest\ of|remaining|existing|previous|other) (?:\ \w+){0,2}?
-            \ (?:code|file|class|functions?|methods?|implementation|tests|content|imports|sections?)
-            (?: [ \t.…)\]]* (?:\*/\}?|-->)? $ | \b.*\b(?:here|unchanged|same|omitted|as\ before|as\ is)\b )
+    rf"""(?ixm) ^[ \t]* (?:\#|//|\{{?/\*|<!--|--|;|\(|\[|(?=\.\.\.|…)) [ \t(\[]* (?:
+        (?:\.\.\.|…) [ \t(\[]* (?:the\ )? (?:rest\ of|remaining|existing|previous|other) {_WHAT}
+      | (?:the\ )? (?:rest\ of|remaining|existing|previous|other) {_WHAT} \ ?
+            (?: \.\.\.|… | (?:goes?\ )?here\b | (?:remains?\ |stays?\ )?(?:unchanged|the\ same) | omitted )
+      | (?:the\ )? rest\ of {_WHAT} \W* $
       | .* \b(?:omitted|truncated|skipped)\ for\ brevity
-      | (?:your\ )? (?:code|implementation|logic)\ (?:goes\ )?here\b
+      | (?:your\ (?:code|implementation|logic)(?:\ goes)? | (?:code|implementation|logic)\ goes) \ here\b
       | todo:?\ implement\b
     ) .*$"""
 )

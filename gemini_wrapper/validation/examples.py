@@ -23,7 +23,9 @@ def example_problems(markdown: str, imports: ImportChecker, *, wanted: bool) -> 
         language = "toml" if name == "toml" else language_named(name)
         if language in (None, "markdown", "html"):
             continue
-        if not wanted:
+        if language == "bash":  # A command is no example of code, and may have a <placeholder>.
+            code = re.sub(r"<[\w -]+>", "WORD", code)
+        elif not wanted:
             yield Problem("scope", f"No examples were asked for. Remove the {name} block.")
             continue
         if language == "python" and code.startswith(">>>"):

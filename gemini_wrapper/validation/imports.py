@@ -1,5 +1,6 @@
 """Checks that what code imports from the project exists, in the project as it would be with the drafts applied."""
 
+import glob
 import posixpath
 import re
 import sys
@@ -48,35 +49,52 @@ class ImportChecker:
         return {name for name in packages if not re.search(rf"{re.escape(name.lower().replace('-', '_'))}\b", declared)}
 
     def _faults(self, document: Document, wanted: Import) -> Iterator[str]:
+        if not self._is_own(document, wanted):
+            return
         if not self.files(document, wanted):
-            if self._is_own(document, wanted) and not self._is_folder_or_unlisted(document, wanted):
+            if not self._is_on_disk(document, wanted):
                 yield f"The import of {wanted.module} names no file of the project."
             return
         whole = self.files(document, Import(wanted.module))
-        provider = self._document(whole[0]) if whole else None
+        if document.language in SCRIPTS:  # Types may stand in a `.d.ts` beside it.
+            whole += self.files(document, Import(re.sub(r"\.[cm]?js$", "", wanted.module)))
+        providers = list(map(self._document, whole))
+        provider = next(filter(None, providers), None)
         for name in wanted.names:
             is_submodule = document.language == "python" and self.files(
                 document, Import(wanted.module, (name,))
             ) not in (whole, [])
-            if not is_submodule and (not whole or (provider and not provides(provider, name))):
+            if not is_submodule and not any(each is None or provides(each, name) for each in providers):
                 offered = f" It has: {', '.join(provider.outline.exports[:40]) or 'nothing'}." if provider else ""
                 yield f"{whole[0] if whole else wanted.module} has no {name} to import.{offered}"
 
     def _is_own(self, document: Document, wanted: Import) -> bool:
-        if self.files(document, wanted):
-            return True
-        if document.language == "python" and not wanted.module.startswith("."):
-            top = wanted.module.partition(".")[0]
-            return top not in sys.stdlib_module_names and bool(self.files(document, Import(top)))
-        return wanted.module.startswith(".") and document.language in ("python", *SCRIPTS)
+        """A Python name is the project's only under an import root: `tests/celery` does not hide the real one."""
+        if document.language != "python" or wanted.module.startswith("."):
+            is_relative = wanted.module.startswith(".") and document.language in ("python", *SCRIPTS)
+            return is_relative or bool(self.files(document, wanted))
+        top = wanted.module.partition(".")[0]
+        found = self.files(document, Import(top)) + self.files(document, wanted)
+        roots = {posixpath.dirname(re.split(rf"(?<![^/]){re.escape(top)}[/.]", path)[0]) for path in found}
+        return top not in sys.stdlib_module_names and any(map(self._is_import_root, roots))
 
-    def _is_folder_or_unlisted(self, document: Document, wanted: Import) -> bool:
-        """A package without `__init__.py`, a compiled extension, or a file that git ignores."""
+    def _is_import_root(self, folder: str) -> bool:
+        return posixpath.basename(folder) in ("", "src", "lib") or f"{folder}/pyproject.toml" in self._tree.sendable
+
+    def _is_on_disk(self, document: Document, wanted: Import) -> bool:
+        """A package without `__init__.py`, a compiled extension, or a generated file that git ignores."""
+        folder, module = self._tree.base / posixpath.dirname(document.path), wanted.module.partition("?")[0]
+        places = [folder / module]
         if document.language == "python":
-            ending = f"/{wanted.module.strip('.').replace('.', '/')}"
-            return not wanted.names and any(f"{ending}/" in f"/{path}" for path in self._tree.paths)
-        file = self._tree.base / posixpath.dirname(document.path) / wanted.module.partition("?")[0]
-        return file.is_file()
+            name = module.lstrip(".")
+            starts = (
+                [folder.joinpath(*[".."] * (len(module) - len(name) - 1))]
+                if name != module
+                else [self._tree.base, self._tree.base / "src"]
+            )
+            places = [start / name.replace(".", "/") for start in starts]
+        stems = [place.parent / glob.escape(place.name.removesuffix(".js")) for place in places]
+        return any(place.exists() for place in places) or any(any(stem.parent.glob(f"{stem.name}.*")) for stem in stems)
 
     def _document(self, path: str) -> Document | None:
         return self._drafts[path] if path in self._drafts else self._tree.document(path)

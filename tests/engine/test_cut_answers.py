@@ -84,7 +84,7 @@ async def test_markdown_keeps_its_own_fences():
 
 
 async def test_a_continuation_without_its_anchor_is_never_appended():
-    replies = iter(["one\ntwo\nthr", *["something else\n"] * 9])
+    replies = iter([SOURCE[:500], *["something else\n"] * 9])
     model = Model()
     model.reply = lambda _: next(replies)
     with pytest.raises(InvalidAnswerError, match="did not carry its answer on"):
@@ -142,3 +142,10 @@ async def test_an_answer_that_lacks_a_member_is_corrected(tools, api, project):
     assert "'findings' is a required property" in api.calls[1].prompt.instructions
     assert api.calls[0].prompt.receipts[0] not in api.calls[1].prompt.instructions
     assert len(reply["result"]["findings"]) == 4
+
+
+async def test_two_markdown_examples_are_not_taken_for_one_fence_around_the_answer():
+    model = Model(sloppy=False)
+    model.prose = lambda _: "```markdown\n# One\n```\nOr:\n```markdown\n# Two\n```\n"
+    answer = await ask_text(exchange_with(model, []), render("summary", SUMMARY), None, is_markdown=True)
+    assert answer.value == model.prose(None)

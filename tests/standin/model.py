@@ -73,7 +73,7 @@ class Model:
     def _text(self, prompt, sometimes):
         begin, end = prompt.markers
         text = self.prose(prompt)
-        if prompt.so_far is not None and prompt.so_far.rstrip("\n") == text.rstrip("\n"):
+        if "already the whole answer" in prompt.instructions and prompt.so_far.rstrip("\n") == text.rstrip("\n"):
             return end
         if prompt.anchor:
             start = f"\n{text}".index(f"\n{prompt.anchor}")

@@ -136,7 +136,7 @@ async def test_each_focus_and_depth_has_a_brief_of_its_own(tools, api, project):
         await tools.analyze(path=".", depth=depth)
 
     assert len({call.prompt.instructions for call in api.calls}) == 8
-    assert all("No finding is better than a guess" in call.prompt.text for call in api.calls)
+    assert all("Reporting nothing is better than a guess" in call.prompt.text for call in api.calls)
     assert ["flash" in call.model for call in api.calls] == [False] * 6 + [True, False]
 
 

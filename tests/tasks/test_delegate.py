@@ -305,3 +305,19 @@ def test_a_wrong_task_file_names_the_cause(project):
     write(project, {"typo.md": "---\ncontext_file: a\n---\nGo.", "broken.md": "---\ntask: [\n---\n"})
     assert "closest is context_files" in run("delegate", "--file", "typo.md").stderr
     assert "not YAML" in run("delegate", "--file", "broken.md").stderr
+
+
+async def test_an_agents_edits_outlast_a_stop_and_continue_mends_an_invalid_one(tools, agent, project):
+    write(project, {"app.py": "x = 1\n"})
+    agent.script(
+        agent.writes("good.py", "y = 1\n"),
+        agent.writes("bad.py", "def (\n"),
+        Step(status=400, message="Your credit balance is too low."),
+    )
+    stopped = await tools.delegate(task="Edit.", access="write")
+    assert "balance" in stopped["error"]["message"] and staged(stopped).keys() == {"good.py", "bad.py"}
+    assert (await tools.resume(session_id=stopped["session_id"]))["status"] == "invalid"
+
+    agent.script(agent.reads("bad.py"), agent.writes("bad.py", "z = 1\n"))
+    done = await tools.resume(session_id=stopped["session_id"])
+    assert (done["status"], staged(done)) == ("complete", {"good.py": "y = 1\n", "bad.py": "z = 1\n"})

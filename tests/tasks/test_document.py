@@ -3,6 +3,7 @@ import ast
 import pytest
 
 from gemini_wrapper.syntax.comments import with_comments
+from tests.context.planted import noise
 from tests.harness import package, run, write
 from tests.tasks.test_generate import staged
 
@@ -53,14 +54,16 @@ EXAMPLE = "Use it so:\n\n```python\nfrom shop.cart import Cart\nCart()\n```\n"
 
 
 async def test_a_readme_follows_its_sections_and_is_staged(tools, api, project, backend):
-    write(project, SHOP | {"README.md": "Old facts.\n"})
+    write(project, SHOP | {"README.md": "# Shop\n\nOld facts.\n\nUSE\n---\nStale.\n\n## Licence\n\nMIT\n"})
     api.model.prose = lambda prompt: f"## {prompt.target}\n\n{EXAMPLE}"
     reply = await tools.document(scope=".", format="readme", sections=["Install", "Use"])
 
-    assert staged(reply) == {"README.md": f"# project\n\n## Install\n\n{EXAMPLE}\n## Use\n\n{EXAMPLE}"}
+    assert staged(reply) == {
+        "README.md": f"# Shop\n\nOld facts.\n\nUSE\n---\n\n{EXAMPLE}\n## Licence\n\nMIT\n\n## Install\n\n{EXAMPLE}"
+    }
     assert (reply["status"], reply["result"]["sections"]) == ("complete", ["Install", "Use"])
-    assert reply["result"]["preview"].startswith("# project") and "Old facts." in api.calls[0].prompt.files["README.md"]
-    assert (project / "README.md").read_text() == "Old facts.\n"
+    assert reply["result"]["preview"].startswith("# Shop") and "Old facts." in api.calls[0].prompt.files["README.md"]
+    assert "Stale." in (project / "README.md").read_text()
 
 
 async def test_a_large_scope_goes_as_notes_and_is_paid_for_once(tools, api, project, small_shards):
@@ -151,3 +154,12 @@ async def test_a_message_revises_the_sections(tools, api, project):
 def test_the_command_stages_a_page(project, backend):
     write(project, SHOP)
     assert "docs/api.md" in run("document", "shop", "--format", "api", "--no-include-examples").stdout
+
+
+@pytest.mark.parametrize("kind", ["jsdoc", "api"])
+async def test_a_secret_of_one_file_is_masked_in_the_others_and_survives_applying(tools, api, project, kind):
+    key = noise(24)
+    write(project, {"a.py": f'def use():\n    return "{key}"\n', "b.py": f'api_key = "{key}"\n'})
+    reply = await tools.document(scope=".", format=kind)
+    await tools.apply(session_id=reply["session_id"])
+    assert reply["status"] == "complete" and key not in api.sent and key in (project / "a.py").read_text()

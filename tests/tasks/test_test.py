@@ -98,6 +98,8 @@ async def test_scope_may_name_tests_and_test_type_chooses_among_them(tools, proj
         project,
         {
             "tests/integration/test_div.py": ZERO,
+            "scripts/test_deploy.py": "raise SystemExit",
+            "pyproject.toml": '[tool.pytest.ini_options]\ntestpaths = ["tests"]\n',
             "tests/test_marked.py": "import pytest\n@pytest.mark.e2e\ndef test_e(): assert 1\n",
         },
     )
@@ -224,3 +226,15 @@ async def test_any_other_runner_comes_from_the_users_settings(tools, project, ho
 async def test_the_tool_says_that_it_runs_code(tools):
     tool = next(each for each in (await tools.client.list_tools()).tools if each.name == "gemini_test")
     assert "RUNS" in tool.description and "model-written" in tool.description and not tool.annotations.read_only_hint
+
+
+async def test_a_value_from_the_env_file_is_masked_in_the_output(tools, api, project, calc):
+    write(
+        project,
+        {
+            ".env": "DATABASE='correcthorse77battery' # Live.\n",
+            "tests/test_env.py": "def test_it():\n    assert open('.env').read()[10:31] == 'x'\n",
+        },
+    )
+    reply = await tools.test(scope=".")
+    assert "MASKED_SECRET" in reply["result"]["failures"][0]["message"] and "correcthorse" not in api.sent

@@ -35,6 +35,11 @@ class Done(Model):
     session_id: str | None = None
     workspace: str | None = None
     staged: dict[str, Staged] = {}
+    is_answered: bool = False
+
+    @property
+    def problems(self) -> list[str]:
+        return [problem for file in self.staged.values() for problem in file.problems]
 
 
 @dataclass
@@ -60,9 +65,7 @@ class Agency:
         briefing = await self._brief(documents, AGENT_CONTEXT_TOKENS)
         if self.job.plan:
             return await self._answer(briefing)
-        done = await self.job.step(
-            [compact(self.variables)], lambda: self._in_copy(author, project, briefing), shape=Done
-        )
+        done = await self._in_copy(author, project, briefing)
         if invalid := [path for path, file in done.staged.items() if file.problems]:
             self.job.ledger.fail(InvalidAnswerError(f"These files cannot be applied: {', '.join(invalid)}."))
         return done
@@ -71,10 +74,18 @@ class Agency:
         documents = (await self.job.gather(Selection((".",), from_cwd=True))).documents if author.tree.sendable else ()
         return {each.path: each for each in documents if not is_agent_configuration(each.path)}
 
-    def _carried(self, project: Mapping[str, Document]) -> dict[str, Staged]:
-        """Earlier turns' edits, except to files that have changed on disk since, as by applying them."""
-        hashes = {path: document.content_hash for path, document in project.items()}
-        return {path: file for path, file in self.previous.staged.items() if file.base_hash == hashes.get(path)}
+    def _carried(self, staged: Mapping[str, Staged], project: Mapping[str, Document]) -> dict[str, Staged]:
+        """Earlier edits, except to files that have changed on disk since, as by applying them."""
+        carried = {}
+        for path, file in staged.items():
+            now = project.get(path)
+            if file.base_hash == (now and now.content_hash):
+                carried[path] = file
+            elif file.text != (now and now.text):
+                self.job.ledger.warn(
+                    f"{path} has changed on disk, so this turn starts from that, not from the earlier edit."
+                )
+        return carried
 
     async def _brief(self, documents: Sequence[Document], tokens: int) -> Briefing:
         task = self.variables["task"]
@@ -89,39 +100,45 @@ class Agency:
         )
 
     async def _in_copy(self, author: Author, project: dict[str, Document], briefing: Briefing) -> Done:
-        access, carried = self.variables["access"], self._carried(project)
-        texts = {path: each.text for path, each in project.items()} | {
-            path: file.text for path, file in carried.items()
-        }
-        copying = workspace(
-            access, {p: t for p, t in texts.items() if t is not None}, preferred=self.previous.memory.get("workspace")
+        """The edits are kept after every run, however it ends, and a resumed job starts from them."""
+        access, key, earlier = self.variables["access"], [compact(self.variables)], self.previous
+        start = Done(
+            session_id=earlier.head.get("backend_session_id"),
+            workspace=earlier.memory.get("workspace"),
+            staged=earlier.staged,
         )
+        done = await self.job.recall(key, shape=Done) or start
+        self.job.ledger.note_sent(Shard.of(list(project.values())))
+        if done.is_answered and not done.problems:
+            return done
+        edits = {path: file.text for path, file in self._carried(done.staged, project).items()}
+        texts = {
+            path: text for path, text in ({p: d.text for p, d in project.items()} | edits).items() if text is not None
+        }
         with contextlib.ExitStack() as stack:
-            copy = await asyncio.to_thread(stack.enter_context, copying)
-            self.job.ledger.note_sent(Shard.of(list(project.values())))
-            session, problems = self.previous.head.get("backend_session_id"), list[str]()
-            deleted: dict[str, None] = {}
+            copy = await asyncio.to_thread(stack.enter_context, workspace(access, texts, preferred=done.workspace))
             for _ in range(MOST_REPAIRS + 1):
-                done = await self._answer(
-                    briefing, Tools(access, copy.folder, session), is_agent=True, problems=problems
-                )
-                if access == "write":
-                    deleted |= dict.fromkeys(_DELETION.findall(done.answer) if self.schema is None else ())
-                    edits = (
-                        {path: file.text for path, file in carried.items()}
-                        | await asyncio.to_thread(copy.edits)
-                        | deleted
+                said, tools = None, Tools(access, copy.folder, done.session_id)
+                try:
+                    said = await self.job.attempt(self._answer(briefing, tools, is_agent=True, problems=done.problems))
+                finally:
+                    done = (said or done).model_copy(
+                        update={"workspace": copy.folder.name, "is_answered": said is not None}
                     )
-                    done.staged = await asyncio.to_thread(_staged, author, project, edits)
-                session, problems = done.session_id, [each for file in done.staged.values() for each in file.problems]
-                if not problems:
+                    if access == "write":
+                        edits |= dict.fromkeys(_DELETION.findall(said.answer) if said and self.schema is None else ())
+                        deleted = {path: None for path, text in edits.items() if text is None and path in texts}
+                        all_edits = edits | await asyncio.to_thread(copy.edits) | deleted
+                        done.staged = await asyncio.to_thread(_staged, author, project, all_edits)
+                    await self.job.keep(key, done)
+                if not (said and done.problems):
                     break
             await asyncio.to_thread(stack.close)
-        return done.model_copy(update={"workspace": copy.folder.name})
+        return done
 
     async def _without_tools(self, author: Author, project: dict[str, Document], documents: list[Document]) -> Done:
         """For a backend that cannot be confined to a copy: it is sent the files, and writes whole ones back."""
-        staged = self._carried(project)
+        staged = self._carried(self.previous.staged, project)
         current = project | {path: draft(path, file.text or "") for path, file in staged.items()}
         wanted = {each.path: each for each in documents} | {
             p: d for p, d in current.items() if p not in staged or staged[p].text is not None

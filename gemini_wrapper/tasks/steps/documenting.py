@@ -9,6 +9,7 @@ from functools import cached_property
 
 from gemini_wrapper.context.documents import Document
 from gemini_wrapper.context.layout import is_test
+from gemini_wrapper.context.secrets import PLACEHOLDER
 from gemini_wrapper.context.shards import Piece
 from gemini_wrapper.context.tree import Target
 from gemini_wrapper.errors import InputError, InvalidAnswerError
@@ -49,6 +50,8 @@ class Documenter:
         topics = [f'What the section "{title}" of the documentation must say' for title in titles]
         briefings = await brief(job, documents, topics, tokens=SECTION_TOKENS)
 
+        faults: dict[str, str] = {}
+
         def check(text: str) -> Iterator[Problem]:
             if not text.strip():
                 yield Problem("completeness", "The section is empty.")
@@ -64,14 +67,24 @@ class Documenter:
                 "style": conventions.style,
             }
             variables |= {"notes": briefing.notes, "earlier": earlier.get(title), "exists": bool(target.original)}
-            text = await job.write("section", variables, shard=briefing.with_documents(extra), check=check)
+            try:
+                text = await job.write("section", variables, shard=briefing.with_documents(extra), check=check)
+            except InvalidAnswerError as error:
+                if not isinstance(error.answer, str):
+                    raise
+                job.ledger.fail(error)
+                text, faults[title] = error.answer, error.problems[0]
             return re.sub(rf"(?i)\A\s*#+ *{re.escape(title)} *\n", "", text).strip()
 
         texts = await job.each(list(zip(titles, briefings, strict=True)), write)
         sections = {title: text for title, text in zip(titles, texts, strict=True) if text}
-        page = "\n\n".join([f"# {name}", *(f"## {title}\n\n{text}" for title, text in sections.items())]) + "\n"
-        missing = [f"The section {title} is missing." for title in titles if title not in sections]
-        return Written({target.path: await self._staged(target, page, missing)} if sections else {}, sections)
+        page = _with_sections(target.original.text if target.original else f"# {name}\n", sections)
+        problems = [
+            f"{title}: {faults.get(title, 'It is missing.')}"
+            for title in titles
+            if title in faults or title not in sections
+        ]
+        return Written({target.path: await self._staged(target, page, problems)} if sections else {}, sections)
 
     async def reference(self, target: Target, name: str, documents: Sequence[Document]) -> Written:
         symbols = await asyncio.to_thread(lambda: {each: _public(each) for each in documents})
@@ -83,7 +96,7 @@ class Documenter:
                 fence = "````" if "```" in symbol.signature else "```"
                 blocks += [
                     f"{'####' if symbol.member else '###'} `{symbol.name}`",
-                    f"{fence}{document.language}\n{symbol.signature}\n{fence}",
+                    f"{fence}{document.language}\n{PLACEHOLDER.sub('…', symbol.signature)}\n{fence}",
                 ]
                 blocks.append(texts.get((document.path, symbol.name), "Not documented.").strip())
         page = "\n\n".join(blocks) + "\n"
@@ -150,6 +163,27 @@ class Documenter:
     @cached_property
     def _imports(self) -> ImportChecker:
         return ImportChecker(self.author.tree, {})
+
+
+def _with_sections(page: str, sections: Mapping[str, str]) -> str:
+    """Each replaces the section of that title, or is added at the end. All the rest of the page stays."""
+    from markdown_it import MarkdownIt
+
+    tokens, lines = MarkdownIt().parse(page), page.removesuffix("\n").split("\n")
+    headings = [
+        (t.map, title.content)
+        for t, title in itertools.pairwise(tokens)
+        if t.type == "heading_open" and t.tag <= "h2" and t.map
+    ]
+    ends = [span[0] for span, _ in headings[1:]] + [len(lines)]
+    pending = {title.lower(): (title, text) for title, text in sections.items()}
+    for (span, title), end in reversed(list(zip(headings, ends, strict=False))):
+        if title.lower() in pending:
+            lines[span[1] : end] = ["", pending.pop(title.lower())[1], ""]
+    return (
+        "\n\n".join(["\n".join(lines).rstrip("\n"), *(f"## {title}\n\n{text}" for title, text in pending.values())])
+        + "\n"
+    )
 
 
 def _public(document: Document) -> dict[str, Definition]:

@@ -22,6 +22,7 @@ from gemini_wrapper.validation.problems import Problem
 MOST_FILES = 8
 # What each run's failures go back with, in turn.
 CHANGES = ("repair", "repair", "remove")
+_DID_NOT_RUN = "The whole run"
 _NAMES = {".py": "test_{}.py", ".go": "{}_test.go", ".rb": "{}_spec.rb", ".rs": "{}_test.rs"}
 
 
@@ -86,7 +87,9 @@ class TestWriter:
                     self._new.staged[target.path] = file
                     return True
                 break
-            if change == "remove":
+            if change == "remove" and failures[0].name == _DID_NOT_RUN:
+                ledger.warn(failures[0].message)
+            elif change == "remove":
                 self._new.possible_bugs += [
                     {"test": each.name, "message": each.message, "path": source} for each in failures
                 ]
@@ -106,7 +109,7 @@ class TestWriter:
                     return await self.suite.run_with(added, tests)
             except RunnerError as error:
                 return Outcome(
-                    failures=[Case(name=", ".join(added), outcome="failed", message=str(error), trace=str(error))]
+                    failures=[Case(name=_DID_NOT_RUN, outcome="failed", message=str(error), trace=str(error))]
                 )
 
         return await self.author.job.step([self.state, *itertools.chain(*added.items()), *tests], run, shape=Outcome)

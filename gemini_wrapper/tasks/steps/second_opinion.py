@@ -1,15 +1,16 @@
 """Having a fresh call try to refute the findings that matter most, with the code around them in view."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.changes import Change
 from gemini_wrapper.context.shards import Shard, fitting, stretch_around
 from gemini_wrapper.context.surroundings import Surroundings
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.errors import UnreadError
 from gemini_wrapper.results import SEVERITIES, Json, without_empty
+from gemini_wrapper.validation.change_citations import ChangeLocator
 from gemini_wrapper.validation.citations import Locator
 from gemini_wrapper.validation.problems import Problem
 
@@ -22,7 +23,8 @@ class SecondOpinion:
     job: Job
     surroundings: Surroundings
     depth: str
-    diff_of: Callable[[str], Sequence[Document]] = lambda _: ()
+    changes: Mapping[str, Change] = field(default_factory=dict)
+    """In a review, by path."""
     refuted: list[Json] = field(default_factory=list)
     _asked: int = 0
 
@@ -45,7 +47,8 @@ class SecondOpinion:
     async def _examine(self, finding: Json) -> Json:
         job = self.job.for_second_opinion()
         shard = await asyncio.to_thread(self._files_for, finding, min(FILES_TOKENS, job.caller.room * 2 // 3))
-        locator = Locator(Shard(tuple(piece for piece in shard.pieces if not piece.document.note.startswith("diff"))))
+        changed = {path: self.changes[path] for path in shard.documents if path in self.changes}
+        locator = ChangeLocator(changed, list(shard.documents.values())) if changed else Locator(shard)
 
         def check(answer: Json) -> Iterator[Problem]:
             for index, location in enumerate(answer["locations"]):
@@ -57,12 +60,17 @@ class SecondOpinion:
         claim["related"] = [{"path": each["path"], "quote": each.get("quote")} for each in finding.get("related", ())]
         try:
             answer = await job.ask(
-                "refute", {"finding": without_empty(claim)}, answer="verdict", shard=shard, check=check
+                "refute",
+                {"finding": without_empty(claim), "is_change": bool(self.changes)},
+                answer="verdict",
+                shard=shard,
+                check=check,
             )
         except UnreadError as error:
             return {"status": "unconfirmed", "second_opinion": {"reason": f"None could be had. {error}"}}
         quotes = [each for location in answer["locations"] if "quote" in (each := locator.cite(location).fields())]
-        # A verdict either way needs a checked quote.
+        # A verdict either way needs a checked quote, and code that is gone refutes nothing.
+        quotes = [each for each in quotes if not ("removed" in each and answer["verdict"] == "refuted")]
         status = answer["verdict"] if quotes else "unconfirmed"
         return {"status": status, "second_opinion": {"reason": answer["reason"], **next(iter(quotes), {})}}
 
@@ -70,7 +78,8 @@ class SecondOpinion:
         places, around = [finding, *finding.get("related", ())], self.surroundings
         lines = {place["path"]: place.get("line", 1) for place in reversed(places)}
         own = around.documents(dict.fromkeys(place["path"] for place in places))
-        others = [*self.diff_of(finding["path"])]
+        change = self.changes.get(finding["path"])
+        others = [change.as_document(most_companion_tokens=0)] if change and change.old else []
         others += [each for need in finding.get("needs", ())[:5] for each in around.named(need, finding["path"])]
         others += [each for document in own[:1] for each in around.imported_by(document)[:10]]
         others += around.importers_of([finding["path"]])[:10]

@@ -38,7 +38,7 @@ class Comparison:
     def __post_init__(self) -> None:
         if "hashes" not in self.earlier.memory:
             raise InputError("since must be the id of a gemini_analyze session that has a result.")
-        if self.earlier.memory["base"] != str(self.corpus.base):
+        if self.earlier.memory["base"] != self.job.roots.label(self.corpus.base):
             raise InputError(f"That audit's paths start from {self.earlier.memory['base']}. Pass that as cwd.")
         self._documents = {document.path: document for document in self.corpus.documents}
         self._pending = self.earlier.items("findings") + self.earlier.items("not_checked")

@@ -1,0 +1,119 @@
+"""The workers on other hosts, as one more backend."""
+
+import asyncio
+import base64
+import contextlib
+import importlib.util
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from gemini_wrapper.backends.base import Backend, Completion, Request
+from gemini_wrapper.errors import CrashError, NoBackendError, QuotaError, WrapperError
+from gemini_wrapper.results import Access, Json, Tier
+from gemini_wrapper.settings import Settings
+
+if TYPE_CHECKING:
+    from streaq import Worker
+
+T = TypeVar("T")
+
+LOOK_SECONDS = 1
+KEPT_SECONDS = 86_400
+
+
+class Cluster(Backend):
+    name = "cluster"
+    is_confined = False
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._capacity, self._counted_at = 1, 0.0
+
+    def missing(self) -> str | None:
+        if not self._settings.redis_url:
+            return "workers need REDIS_URL"
+        return None if importlib.util.find_spec("streaq") else "workers need gemini-wrapper's extra, cluster"
+
+    def offers(self, access: Access) -> bool:
+        return access == "none"
+
+    def model_for(self, tier: Tier) -> str:
+        return tier  # Each worker decides what that means.
+
+    async def capacity(self) -> int:
+        if not self.missing() and time.monotonic() - self._counted_at > LOOK_SECONDS:
+            with contextlib.suppress(NoBackendError, QuotaError):
+                await self._connected(self._count_workers)
+        return self._capacity
+
+    async def details(self) -> Json:
+        if self.missing():
+            return {}
+        try:
+            return {"concurrency": await self._connected(self._count_workers, patient=False)}
+        except (NoBackendError, QuotaError) as error:
+            return {"problem": str(error)}
+
+    async def complete(self, request: Request) -> Completion:
+        from gemini_wrapper.backends import queue as wire
+
+        task_id = uuid.uuid4().hex
+        attachments = [(mime_type, base64.b64encode(data).decode()) for mime_type, data in request.attachments]
+        call = wire.Call(
+            id=task_id,
+            prompt=request.prompt,
+            model=request.model,
+            enforced_schema=request.schema,
+            attachments=attachments,
+        )
+
+        async def send_and_wait(queue: "Worker[Any]") -> Json:
+            """After an outage this runs again, and the same id keeps the call from being made twice."""
+            await self._count_workers(queue)
+            task = queue.enqueue_unsafe(wire.TASK, call.model_dump())
+            task.id, task.parent.expire = task_id, KEPT_SECONDS
+            if not await queue.redis.exists([queue.results_key + task_id]):
+                await task
+            while True:
+                with contextlib.suppress(TimeoutError):
+                    done = await task.result(timeout=LOOK_SECONDS)
+                    if not done.success:
+                        raise CrashError(f"No worker finished the call: {done.exception}")
+                    reply: Json = done.result
+                    return reply
+                await self._count_workers(queue)
+
+        async def withdraw(queue: "Worker[Any]") -> None:
+            await queue.abort_by_id(task_id, timeout=0)
+            await queue.redis.delete([queue.task_key + task_id])
+
+        try:
+            return wire.from_reply(await self._connected(send_and_wait))
+        except (asyncio.CancelledError, NoBackendError, QuotaError):
+            with contextlib.suppress(WrapperError):
+                await self._connected(withdraw, patient=False)
+            raise
+
+    async def _count_workers(self, queue: "Worker[Any]") -> int:
+        """The sum of their concurrency. Raises if that is nothing."""
+        from gemini_wrapper.backends.queue import present
+
+        workers = await present(queue)
+        total = sum(each.concurrency for each in workers if not each.resting)
+        self._capacity, self._counted_at = max(1, total), time.monotonic()
+        if not total and workers:
+            raise QuotaError(f"Every worker is resting. {workers[0].resting}")
+        if not total:
+            namespace = self._settings.user_namespace
+            raise NoBackendError(
+                f"No worker is live in the namespace {namespace}. Start one with gemini-wrapper worker."
+            )
+        return total
+
+    async def _connected(self, action: "Callable[[Worker[Any]], Awaitable[T]]", *, patient: bool = True) -> T:
+        await asyncio.to_thread(importlib.import_module, "gemini_wrapper.backends.queue")
+        from gemini_wrapper.backends.queue import connected
+
+        return await connected(self._settings, action, patient=patient)

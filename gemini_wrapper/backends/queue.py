@@ -1,0 +1,106 @@
+"""The queue between a job and its workers: streaq, with JSON, so that writing to Redis runs no code."""
+
+import asyncio
+import json
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict
+from functools import partial
+from typing import Any, TypeVar
+
+from coredis.exceptions import RedisError
+from streaq import Worker
+
+from gemini_wrapper import errors
+from gemini_wrapper.backends.base import Completion
+from gemini_wrapper.redis_url import redis_failure
+from gemini_wrapper.results import Json, Model
+from gemini_wrapper.settings import APP, Settings
+
+T = TypeVar("T")
+
+TASK = "complete"
+MOST_DELIVERIES = 5
+_OUTAGES = (RedisError, OSError)
+_SENT_BACK = (errors.BlockedError, errors.TooLargeError, errors.RefusedError, errors.RateLimitError)
+
+
+class Call(Model):
+    """All that a worker reads of a message. It has no way to ask for a tool."""
+
+    id: str
+    prompt: str
+    model: str
+    enforced_schema: Json | None = None
+    attachments: list[tuple[str, str]] = []
+    """MIME type and Base64."""
+
+
+class Presence(Model):
+    concurrency: int
+    resting: str | None = None
+    """Why it takes no calls for now."""
+
+
+def open_queue(settings: Settings) -> Worker[Any]:
+    queue: Worker[Any] = Worker(
+        redis_url=settings.redis_url or "",
+        redis_kwargs={"connect_timeout": 3},
+        queue_name=f"{APP}:{settings.user_namespace}",
+        concurrency=settings.concurrency,
+        serializer=partial(json.dumps, default=str),
+        deserializer=json.loads,
+        idle_timeout=settings.lease_seconds,
+    )
+    queue.prefetch = settings.concurrency  # It would hold as many again, while other workers are idle.
+    return queue
+
+
+async def connected(settings: Settings, action: Callable[[Worker[Any]], Awaitable[T]], *, patient: bool = True) -> T:
+    """A connection for each use costs milliseconds, and leaves none broken after an outage.
+
+    If `patient`, an outage is waited out for as long as a lease lasts, and `action` runs again.
+    """
+    deadline = None
+    while True:
+        try:
+            async with open_queue(settings) as queue:
+                deadline = None
+                return await action(queue)
+        except (ExceptionGroup, *_OUTAGES) as raised:
+            if not isinstance(error := errors.innermost(raised), _OUTAGES):
+                raise error from None
+            deadline = deadline or time.monotonic() + settings.lease_seconds * patient
+            if time.monotonic() >= deadline:
+                raise redis_failure(settings.redis_url or "", error) from None
+        await asyncio.sleep(0.2)
+
+
+async def announce(queue: Worker[Any], name: str, presence: Presence | None, seconds: float) -> None:
+    index, milliseconds = f"{queue.prefix}:workers", int(seconds * 1000)
+    if presence is None:
+        await queue.redis.delete([f"{index}:{name}"])
+        return
+    await queue.redis.set(f"{index}:{name}", presence.model_dump_json(), px=milliseconds)
+    await queue.redis.sadd(index, [name])
+    await queue.redis.expire(index, 3_600)
+
+
+async def present(queue: Worker[Any]) -> list[Presence]:
+    index = f"{queue.prefix}:workers"
+    names = list(await queue.redis.smembers(index))
+    stored = await queue.redis.mget([f"{index}:{name}" for name in names]) if names else ()
+    if gone := [name for name, each in zip(names, stored, strict=True) if each is None]:
+        await queue.redis.srem(index, gone)
+    return [Presence.model_validate_json(each) for each in stored if each]
+
+
+def as_reply(outcome: Completion | errors.WrapperError) -> Json:
+    return asdict(outcome) if isinstance(outcome, Completion) else {"code": outcome.code, "message": str(outcome)}
+
+
+def from_reply(reply: Json) -> Completion:
+    if "code" in reply:
+        kind = next((each for each in _SENT_BACK if each.code == reply["code"]), errors.CrashError)
+        raise kind(f"On a worker: {reply['message']}")
+    return Completion(*(reply[name] for name in ("text", "model", "input_tokens", "output_tokens", "finished")))

@@ -1,0 +1,132 @@
+"""A worker: it answers other hosts' prompts with this host's backend, and no tools."""
+
+import asyncio
+import base64
+import contextlib
+import json
+import logging
+import uuid
+from typing import Any
+
+from streaq import StreaqRetry, Worker
+
+from gemini_wrapper.backends import queue as wire
+from gemini_wrapper.backends.base import Completion
+from gemini_wrapper.engine.calling import Caller, ReroutedError
+from gemini_wrapper.engine.ledger import Ledger
+from gemini_wrapper.engine.prompts import Prompt
+from gemini_wrapper.engine.routing import Router
+from gemini_wrapper.errors import (
+    AuthError,
+    InputError,
+    NoBackendError,
+    QuotaError,
+    SettingsError,
+    StorageError,
+    WrapperError,
+    innermost,
+)
+from gemini_wrapper.redis_url import redis_failure
+from gemini_wrapper.results import Json, compact
+from gemini_wrapper.settings import APP, Settings
+from gemini_wrapper.tasks.task import JobArguments
+from gemini_wrapper.validation.schemas import Schema
+
+REST_SECONDS = 900
+CALL_SECONDS = 3_600
+RESULT_SECONDS = 300
+
+log = logging.getLogger(__name__)
+
+
+class ShardWorker:
+    def __init__(self, settings: Settings, backend: str | None) -> None:
+        self._settings, self._router = settings, Router(settings)
+        self._backend = backend or ("auto" if settings.backend == "cluster" else settings.backend)
+        self._name = uuid.uuid4().hex[:8]
+        self._resting: str | None = None
+        self._must_rest = asyncio.Event()
+
+    async def run(self) -> None:
+        """Until SIGINT or SIGTERM, which hand the calls under way back to the queue."""
+        if not self._settings.redis_url:
+            raise SettingsError("A worker needs REDIS_URL.")
+        target = self._router.route(self._backend, "auto", "flash")[0]
+        if not target.backend.is_confined:
+            raise InputError(f"A worker cannot use {target.backend.name}, whose tools we cannot take away.")
+        await self._announce(is_leaving=True)  # So that a wrong REDIS_URL is said at once.
+        target.backend.prepare("none")
+        log.info("Worker %s takes %d calls at once on %s.", self._name, self._settings.concurrency, target.backend.name)
+        announcing = asyncio.create_task(self._keep_announcing())
+        try:
+            while not await self._serve():
+                if self._resting:
+                    log.warning("Resting for %d minutes. %s", REST_SECONDS // 60, self._resting)
+                await asyncio.sleep(REST_SECONDS if self._resting else 0.5)
+                self._resting = None
+                self._must_rest.clear()
+        finally:
+            announcing.cancel()
+            await self._router.close()
+            with contextlib.suppress(StorageError):
+                await self._announce(is_leaving=True)
+
+    async def _serve(self) -> bool:
+        """True when a signal ended it, and False when it must rest or Redis failed."""
+        queue: Worker[Any] = wire.open_queue(self._settings)
+        queue.task(name=wire.TASK, max_tries=wire.MOST_DELIVERIES, ttl=RESULT_SECONDS, silent=True)(self._complete)
+        serving, resting = asyncio.create_task(queue.run_async()), asyncio.create_task(self._must_rest.wait())
+        await asyncio.wait([serving, resting], return_when=asyncio.FIRST_COMPLETED)
+        # streaq lets the calls under way finish.
+        for task in (serving, resting):
+            task.cancel()
+        (outcome,) = await asyncio.gather(serving, return_exceptions=True)
+        if isinstance(outcome, Exception):
+            log.warning("%s", redis_failure(self._settings.redis_url or "", innermost(outcome)))
+        return outcome is None and not self._resting
+
+    async def _complete(self, message: Json) -> Json:
+        call = wire.Call.model_validate(message)
+        key = f"{APP}:{self._settings.user_namespace}:answered:{call.id}"
+        try:
+            if kept := await wire.connected(self._settings, lambda queue: queue.redis.get(key)):
+                return dict(json.loads(kept))
+            reply = wire.as_reply(await self._answer(call))
+            # If Redis is away now, streaq loses the result and delivers the call again, to any worker.
+            await wire.connected(self._settings, lambda queue: queue.redis.set(key, compact(reply), ex=RESULT_SECONDS))
+            return reply
+        except (QuotaError, AuthError, NoBackendError) as error:
+            self._resting = str(error)
+            self._must_rest.set()
+            raise StreaqRetry(delay=0) from None
+        except WrapperError as error:
+            return wire.as_reply(error)
+
+    async def _answer(self, call: wire.Call) -> Completion:
+        model = JobArguments.model_validate({"model": call.model}).model
+        caller = Caller(self._router.route(self._backend, model, "flash"), Ledger(), seconds=CALL_SECONDS)
+        prompt = Prompt(
+            # A prompt that starts with `/` or `$` would be a command to Gemini CLI.
+            text=call.prompt if call.prompt[:1].isalpha() else f"Your task:\n{call.prompt}",
+            schema=Schema(call.enforced_schema) if call.enforced_schema else None,
+            attachments=tuple((mime_type, base64.b64decode(data)) for mime_type, data in call.attachments),
+        )
+        while caller.target.backend.is_confined:
+            with contextlib.suppress(ReroutedError):
+                completion = await caller.call(prompt, caller.target)
+                log.info("Answered %d tokens with %s.", completion.input_tokens, completion.model)
+                return completion
+        raise QuotaError("Its quota is spent, and its fallback has tools of its own.")
+
+    async def _keep_announcing(self) -> None:
+        while True:
+            with contextlib.suppress(StorageError):
+                await self._announce()
+            await asyncio.sleep(min(1, self._settings.lease_seconds / 4))
+
+    async def _announce(self, *, is_leaving: bool = False) -> None:
+        presence = None if is_leaving else wire.Presence(concurrency=self._settings.concurrency, resting=self._resting)
+        seconds = self._settings.lease_seconds
+        await wire.connected(
+            self._settings, lambda queue: wire.announce(queue, self._name, presence, seconds), patient=False
+        )
