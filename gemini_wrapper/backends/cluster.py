@@ -29,7 +29,7 @@ class Cluster(Backend):
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._capacity, self._counted_at = 1, 0.0
+        self._capacity, self._counted_at = 0, 0.0
 
     def missing(self) -> str | None:
         if not self._settings.redis_url:
@@ -46,7 +46,7 @@ class Cluster(Backend):
         if not self.missing() and time.monotonic() - self._counted_at > LOOK_SECONDS:
             with contextlib.suppress(NoBackendError, QuotaError):
                 await self._connected(self._count_workers)
-        return self._capacity
+        return max(1, self._capacity)
 
     async def details(self) -> Json:
         if self.missing():
@@ -74,16 +74,18 @@ class Cluster(Backend):
             await self._count_workers(queue)
             task = queue.enqueue_unsafe(wire.TASK, call.model_dump())
             task.id, task.parent.expire = task_id, KEPT_SECONDS
-            if not await queue.redis.exists([queue.results_key + task_id]):
+            result_key, started = queue.results_key + task_id, time.monotonic()
+            if not await queue.redis.exists([result_key]):
                 await task
-            while True:
-                with contextlib.suppress(TimeoutError):
-                    done = await task.result(timeout=LOOK_SECONDS)
-                    if not done.success:
-                        raise CrashError(f"No worker finished the call: {done.exception}")
-                    reply: Json = done.result
-                    return reply
-                await self._count_workers(queue)
+            # `task.result` subscribes to a channel, and takes a tenth of a second to leave it.
+            while not (stored := await queue.redis.get(result_key)):
+                await asyncio.sleep(min(0.25, 0.005 + (time.monotonic() - started) / 50))
+                if time.monotonic() - max(started, self._counted_at) > LOOK_SECONDS or not self._capacity:
+                    await self._count_workers(queue)
+            done = await queue.deserialize(stored)
+            if not done["s"]:
+                raise CrashError(f"No worker finished the call: {done['r']}")
+            return dict(done["r"])
 
         async def withdraw(queue: "Worker[Any]") -> None:
             await queue.abort_by_id(task_id, timeout=0)
@@ -102,7 +104,7 @@ class Cluster(Backend):
 
         workers = await present(queue)
         total = sum(each.concurrency for each in workers if not each.resting)
-        self._capacity, self._counted_at = max(1, total), time.monotonic()
+        self._capacity, self._counted_at = total, time.monotonic()
         if not total and workers:
             raise QuotaError(f"Every worker is resting. {workers[0].resting}")
         if not total:

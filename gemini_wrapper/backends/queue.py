@@ -43,8 +43,14 @@ class Presence(Model):
 
 
 def open_queue(settings: Settings) -> Worker[Any]:
+    url = settings.redis_url or ""
+    if url.startswith("rediss:"):  # Its Redis client would accept a certificate for any host name.
+        strict = [
+            each for each in ("ssl_check_hostname=true", "ssl_cert_reqs=required") if each.partition("=")[0] not in url
+        ]
+        url += ("&" if "?" in url else "?") + "&".join(strict)
     queue: Worker[Any] = Worker(
-        redis_url=settings.redis_url or "",
+        redis_url=url,
         redis_kwargs={"connect_timeout": 3},
         queue_name=f"{APP}:{settings.user_namespace}",
         concurrency=settings.concurrency,

@@ -172,6 +172,8 @@ async def test_sessions_and_workers_use_tls_with_a_private_authority(tools, api,
         monkeypatch.setenv("REDIS_URL", server.url.partition("?")[0])
         assert "certificate verify failed" in run("status").stderr
         assert "certificate verify failed" in run("worker").stderr
+        monkeypatch.setenv("REDIS_URL", server.url.replace("127.0.0.1", "localhost"))
+        assert "mismatch" in run("worker").stderr
         monkeypatch.setenv("REDIS_URL", server.url)
         with workers(server, [worker_environment(api)]):
             assert (await tools.delegate(task="Hello.", backend="cluster"))["status"] == "complete"
