@@ -36,6 +36,9 @@ class Listing(Model):
     shown: int | None = None
     """How many leading items belong in the reply; the others are only paged. None means all."""
 
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for item in self.items for name in item))
+
 
 class Staged(Model):
     """A file that waits for `gemini_apply`. Its texts are masked."""
@@ -64,6 +67,10 @@ class Result(Model):
     head: Json = {}
     lists: dict[str, Listing] = {}
     staged: dict[str, Staged] = {}
+    diagram: list[tuple[str, str, int]] = []
+    """Who imports whom, and how often."""
+    read: list[str] = []
+    """The paths of the files that were gathered."""
     checked: tuple[CheckName, ...] = ()
     """The checks that the task ran, besides the engine's own on format and completeness."""
     advice: str | None = None

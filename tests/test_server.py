@@ -1,5 +1,8 @@
+import re
+
 import pytest
 
+from gemini_wrapper.jobs.tools import TOOLS
 from gemini_wrapper.results import compact
 from gemini_wrapper.server.app import INSTRUCTIONS
 from tests.harness import in_process, module, on_stdio, write
@@ -68,3 +71,13 @@ async def test_a_wrong_setting_is_a_reply_that_names_it(tools, home, monkeypatch
     write(home, {".config/gemini-wrapper/config.toml": toml})
     monkeypatch.setenv("GEMINI_WRAPPER_CONCURRENCY", variable)
     assert message in (await tools.status())["error"]["message"]
+
+
+async def test_the_prompts_name_real_tools_and_keep_the_users_words(tools):
+    names = [each.name for each in (await tools.client.list_prompts()).prompts]
+    assert names == ["audit", "review", "delegate", "check", "wait", "clean"]
+    for name in names:
+        text = (await tools.client.get_prompt(name, {"task": "Say {this}."})).messages[0].content.text
+        assert set() < set(re.findall(r"gemini_\w+", text)) <= TOOLS.keys() and ("Say {this}." in text) == (
+            name == "delegate"
+        )

@@ -84,6 +84,10 @@ class Backend(ABC):
     def prepare(self, access: Access) -> None:  # noqa: B027
         """A call is coming: begin any slow start-up in the background."""
 
+    async def login_problem(self) -> str | None:
+        """As far as can be told without a call to a model, and with its remedy."""
+        return None
+
     async def details(self) -> Json:
         return {}
 

@@ -39,6 +39,7 @@ TOOLS: dict[Access, tuple[str, ...]] = {
     "read": (*_IN_WORKSPACE, "--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"),
     "write": (*_IN_WORKSPACE, "--permission-mode", "acceptEdits", "--tools", "Read,Grep,Glob,Edit,Write"),
 }
+SIGN_IN = "Run claude once to sign in, or set ANTHROPIC_API_KEY."
 LOGIN_SETTINGS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "env", "forceLoginMethod", "model")
 
 
@@ -60,6 +61,9 @@ class Claude(ProgramBackend):
 
     def offers(self, access: Access) -> bool:
         return True
+
+    async def login_problem(self) -> str | None:
+        return None if await self.succeeds("auth", "status") else f"not signed in. {SIGN_IN}"
 
     async def complete(self, request: Request) -> Completion:
         arguments = [*ARGUMENTS, *TOOLS[request.access]]
@@ -145,7 +149,7 @@ class _Heard:
         if self.was_refused:
             return BlockedError(said)
         if self.error == "authentication_failed":
-            return AuthError(f"{said} Run claude once to sign in, or set ANTHROPIC_API_KEY.")
+            return AuthError(f"{said} {SIGN_IN}")
         if self.resets_at:
             reset = datetime.fromtimestamp(self.resets_at, UTC)
             return QuotaError(f"{said} The limit resets at {reset:%Y-%m-%d %H:%M} UTC.")

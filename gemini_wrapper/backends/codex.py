@@ -29,6 +29,7 @@ from gemini_wrapper.errors import (
 from gemini_wrapper.results import Json, clip
 from gemini_wrapper.settings import Settings, cache_folder
 
+SIGN_IN = "Run codex login, or set CODEX_API_KEY."
 ARGUMENTS = ("exec", "--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules", "--ephemeral")
 _FEATURES_OFF = (
     "shell_tool view_image image_generation sleep_tool goals hooks plugins apps unbounded_connection_retries"
@@ -73,6 +74,10 @@ class Codex(ProgramBackend):
         super().__init__(settings, settings.codex_cmd)
         self._own_files: dict[str, str] = {}
         self._writing = asyncio.Lock()
+
+    async def login_problem(self) -> str | None:
+        has_key = os.environ.get("CODEX_API_KEY") or (await asyncio.to_thread(_users_config))[1]
+        return None if has_key or await self.succeeds("login", "status") else f"not signed in. {SIGN_IN}"
 
     async def complete(self, request: Request) -> Completion:
         users, env = await asyncio.to_thread(_users_config)
@@ -173,7 +178,7 @@ def _explain(message: str, version: str | None) -> WrapperError:
     kinds: list[tuple[str, WrapperError]] = [
         (
             r"\b401\b|unauthorized|log ?in|environment variable",
-            AuthError(f"{said} Run codex login, or set CODEX_API_KEY."),
+            AuthError(f"{said} {SIGN_IN}"),
         ),
         (r"usage limit|quota exceeded", QuotaError(said)),
         (r"\b429\b|rate limit", RateLimitError(said)),

@@ -53,6 +53,14 @@ class GeminiCli(ProgramBackend):
     def prepare(self, access: Access) -> None:
         self._agents[access if self.offers(access) else "none"].prepare()
 
+    async def login_problem(self) -> str | None:
+        try:
+            async with self._agents["none"].use(0) as agent:
+                await agent.open_session(self._folders.locked_down("none"), "flash")
+        except (AgentError, WrapperError) as error:
+            return str(_explain(error) if isinstance(error, AgentError) else error)
+        return None
+
     async def complete(self, request: Request) -> Completion:
         size = len(request.prompt) + sum(len(data) for _, data in request.attachments)
         try:

@@ -83,6 +83,12 @@ class ProgramBackend(Backend):
             raise SilenceError(f"{self.title} sent nothing for {silence_seconds:g} s.") from None
         await child.wait(2)
 
+    async def succeeds(self, *arguments: str) -> bool:
+        done = await run_program(
+            [self.program, *arguments], cwd=self.empty_folder(), env=self.environment(), seconds=20
+        )
+        return done.exit_code == 0
+
     def _packaged_version(self, program: Path) -> str | None:
         """Asking a Node program takes most of a second."""
         for folder in program.resolve().parents[:3]:

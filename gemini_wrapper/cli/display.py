@@ -1,5 +1,6 @@
 """A reply for a person."""
 
+import json
 import re
 import textwrap
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 import click
 
 from gemini_wrapper.jobs.tools import TOOLS
-from gemini_wrapper.reports.plain import in_words, label, place, visible
+from gemini_wrapper.reports.plain import facts, in_words, label, place, visible
 from gemini_wrapper.results import Json, Reply
 
 _COLOURS = {"critical": "magenta", "high": "red", "medium": "yellow", "low": "cyan", "info": "blue"}
@@ -17,24 +18,17 @@ _IN_HEADING = ("severity", "id", "path", "cell", "page", "line", "category")
 
 def show(reply: Reply) -> None:
     """The result goes to standard output and the rest to standard error. click drops the colours from a pipe."""
-    payload = reply.payload()
-    if blocks := [block for name, value in payload.get("result", {}).items() for block in _section(name, value)]:
+    result = reply.payload().get("result", {})
+    if blocks := [block for name, value in result.items() for block in _section(name, value)]:
         click.echo("\n\n".join(blocks) + "\n")
-    validation = payload.get("validation", {})
-    facts = {
-        "Status": reply.session_id and f"{reply.status} (session {reply.session_id})",
-        **{label(name): payload.get(name) for name in ("omitted", "input", "usage", "progress")},
-        "Checks": validation.get("checks"),
-        "Rejected": validation.get("rejected"),
-        "Warning": "\n".join(validation.get("warnings", ())),
-        "Report": reply.report,
-        "Error": reply.error and as_commands(reply.error.message),
-        "Next": reply.next and as_commands(reply.next),
-    }
-    for name, value in facts.items():
-        if value:
-            colour = {"Error": "red", "Warning": "yellow"}.get(name)
-            click.echo(f"{click.style(name + ':', fg=colour, bold=True)} {visible(in_words(value))}", err=True)
+    show_facts(reply)
+
+
+def show_facts(reply: Reply) -> None:
+    more = {"Not shown": in_words(reply.omitted), "Report": reply.report, "Next": reply.next}
+    for name, value in facts(reply) + [(name, value) for name, value in more.items() if value]:
+        heading = click.style(f"{name}:", fg={"Error": "red", "Warning": "yellow"}.get(name), bold=True)
+        click.echo(f"{heading} {visible(as_commands(value) if name in ('Error', 'Next') else value)}", err=True)
 
 
 def as_commands(text: str) -> str:
@@ -52,9 +46,11 @@ def as_commands(text: str) -> str:
 
 def _section(name: str, value: object) -> Iterator[str]:
     heading = click.style(label(name), bold=True, underline=True)
-    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+    if name != "data" and isinstance(value, list) and all(isinstance(item, dict) for item in value):
         items = [_item(item) for item in value]
         yield f"{heading}\n" + ("\n\n" if any("\n" in item for item in items) else "\n").join(items)
+    elif name == "data":
+        yield f"{heading}\n{visible(json.dumps(value, ensure_ascii=False, indent=2))}"
     else:
         yield f"{heading}\n{visible(in_words(value))}"
 
@@ -71,6 +67,8 @@ def _item(item: Json) -> str:
     for name, value in item.items():
         if name == "quote":
             lines.append(click.style(textwrap.indent(visible(value), "│ ", lambda _: True), dim=True))
+        elif name == "second_opinion":
+            lines.append(f"second opinion: {visible(value['reason'])}")
         elif name == "related":
             lines.append(f"related: {visible(', '.join(map(place, value)))}")
         elif name != key and name not in _IN_HEADING:

@@ -3,16 +3,16 @@
 import sys
 from typing import TYPE_CHECKING, Self
 
-from gemini_wrapper.results import Reply
+from gemini_wrapper.results import Progress, Reply, Usage
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from rich.progress import Progress as Bar
 
 
 class ProgressLine:
     def __init__(self) -> None:
         self.session_id: str | None = None
-        self._bar: Progress | None = None
+        self._bar: Bar | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -27,26 +27,27 @@ class ProgressLine:
         if not (progress and usage and sys.stderr.isatty()):
             return
         self._bar = self._bar or _start_bar()
-        notes = (
-            [f"{progress.done}/{progress.total} shards", f"{usage.input_tokens:,} tokens sent"]
-            if progress.total
-            else []
-        )
-        if progress.eta_seconds:
-            notes.append(f"{progress.eta_seconds // 60}:{progress.eta_seconds % 60:02} left")
-        if progress.waiting_on != "model":
-            notes.append(f"waiting on {progress.waiting_on}")
-        self._bar.update(
-            self._bar.task_ids[0], completed=progress.done, total=progress.total or None, description=", ".join(notes)
-        )
+        bar, words = self._bar, describe(progress, usage)
+        bar.update(bar.task_ids[0], completed=progress.done, total=progress.total or None, description=words)
 
 
-def _start_bar() -> "Progress":
+def describe(progress: Progress, usage: Usage) -> str:
+    notes = [f"{progress.done}/{progress.total} shards"] * bool(progress.total)
+    notes += [f"{usage.input_tokens:,} tokens sent"] * bool(usage.input_tokens)
+    if progress.eta_seconds:
+        notes.append(f"{progress.eta_seconds // 60}:{progress.eta_seconds % 60:02} left")
+    if progress.waiting_on != "model" or not notes:
+        notes.append(f"waiting on {progress.waiting_on}")
+    return ", ".join(notes)
+
+
+def _start_bar() -> "Bar":
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
+    from rich.progress import BarColumn, SpinnerColumn, TextColumn
+    from rich.progress import Progress as Bar
 
     columns = SpinnerColumn(), BarColumn(bar_width=24), TextColumn("{task.description}", markup=False)
-    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    bar = Bar(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     bar.add_task("", total=None)
     bar.start()
     return bar

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.layout import deepest_of, main_folders
 from gemini_wrapper.syntax.languages import SCRIPTS, language_of
 from gemini_wrapper.syntax.outline import Import
 
@@ -21,15 +22,20 @@ class ImportGraph:
     external: dict[str, tuple[str, ...]]
     """What each file imports from outside the gathered files."""
 
+    def diagram(self, *, most_nodes: int = 20, most_edges: int = 60) -> list[tuple[str, str, int]]:
+        """Between files if they are few, else between the main folders: the strongest edges, with their counts."""
+        linked = {path for source, targets in self.edges.items() for target in targets for path in (source, target)}
+        folders = main_folders(linked, most=most_nodes)
+        edges = self.between_folders(linked if len(linked) <= most_nodes else folders) or self.between_folders(linked)
+        return [(source, target, count) for (source, target), count in edges.most_common(most_edges)]
+
     def between_folders(self, folders: Collection[str]) -> Counter[tuple[str, str]]:
         """The number of imports between folders, with each file counted in the deepest of `folders` above it."""
-
-        def folder_of(path: str) -> str:
-            while path and path not in folders:
-                path = posixpath.dirname(path)
-            return path or "."
-
-        pairs = ((folder_of(source), folder_of(target)) for source, targets in self.edges.items() for target in targets)
+        pairs = (
+            (deepest_of(folders, source), deepest_of(folders, target))
+            for source, targets in self.edges.items()
+            for target in targets
+        )
         return Counter(pair for pair in pairs if pair[0] != pair[1])
 
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 _TEST = re.compile(
     r"(^|/)(tests?|__tests__|specs?|e2e)/|(^|/)(test_[^/]*|conftest\.py|tests\.py)$|([._](test|spec)|[a-z]Tests?)\.\w+$"
@@ -16,6 +16,13 @@ def is_test(path: str) -> bool:
 def folders_above(path: str) -> list[str]:
     parts = path.split("/")[:-1]
     return [posixpath.join(*parts[:depth]) for depth in range(1, len(parts) + 1)]
+
+
+def deepest_of(folders: Collection[str], path: str) -> str:
+    """The one of `folders` that `path` is, or lies nearest below."""
+    while path.strip("/") and path not in folders:
+        path = posixpath.dirname(path)
+    return path if path.strip("/") else "."
 
 
 def main_folders(paths: Iterable[str], *, most: int) -> list[str]:

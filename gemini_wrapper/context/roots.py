@@ -22,7 +22,7 @@ def launch_folder() -> Path:
 @dataclass(frozen=True)
 class Roots:
     project: Path | None
-    """The launch folder, unless that is `/` or the home folder, which a desktop client starts in by accident."""
+    """The launch folder. If that is `/` or the home folder, where a desktop client starts, the first listed root."""
     allowed: tuple[Path, ...]
     cwd: Path
     """What relative paths start from."""
@@ -31,7 +31,7 @@ class Roots:
     def of(cls, launch: Path, settings: Settings) -> Self:
         listed = tuple(Path(root).expanduser().resolve() for root in settings.roots)
         if launch in (Path(launch.anchor), Path.home().resolve()) and launch not in listed:
-            return cls(project=None, allowed=listed, cwd=listed[0] if listed else launch)
+            return cls(project=listed[0], allowed=listed, cwd=listed[0]) if listed else cls(None, (), launch)
         return cls(project=launch, allowed=(launch, *listed), cwd=launch)
 
     def allowing(self, paths: Iterable[Path]) -> Self:

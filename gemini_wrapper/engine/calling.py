@@ -92,6 +92,7 @@ class Caller:
             resume=prompt.tools.resume,
             on_text=self._ledger.hear,
         )
+        self._ledger.activity = "model"
         target.pacer.resize(await target.backend.capacity())
         async with target.pacer.admit(self.share, prompt.tokens) as call:
             if self._ledger.stop:

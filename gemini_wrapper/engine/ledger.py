@@ -41,6 +41,7 @@ class Ledger:
         self.second_backend: str | None = None
         self.tail = ""
         """The end of what the models are writing."""
+        self.activity = "files"
         self.base: Path | None = None
         self.documents: dict[str, Document] = {}
         self._skipped: dict[str, str] = {}
@@ -177,5 +178,5 @@ class Ledger:
     def progress(self, *, throttled: bool) -> Progress:
         left, paid = self.steps_total - self.steps_done, min(self.steps_done, self.usage.calls)
         eta = round((time.monotonic() - self._started) / paid * left) if paid and left else None
-        waiting_on = "rate limit" if throttled else "model" if self.steps_total else "reading files"
+        waiting_on = "rate limit" if throttled else self.activity
         return Progress(done=self.steps_done, total=self.steps_total, eta_seconds=eta, waiting_on=waiting_on)

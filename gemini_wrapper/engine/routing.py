@@ -42,13 +42,13 @@ class Router:
     ) -> list[Target]:
         """The targets to use in turn. `tier` is what the model `auto` means for this task."""
         chosen = backend or self._settings.backend
-        wanted = [self._backend(name) for name in (AUTOMATIC if chosen == "auto" else [chosen])]
+        wanted = [self.backend(name) for name in (AUTOMATIC if chosen == "auto" else [chosen])]
         usable = [each for each in wanted if not self._obstacle(each, access)]
         if not usable and must_be_usable:
             reasons = dict.fromkeys(str(self._obstacle(each, access)) for each in wanted)
             raise NoBackendError(f"No model can be reached: {'; '.join(reasons)}.")
         first, *stand_ins = usable or wanted[:1]
-        fallbacks = [each for each in map(self._backend, self._settings.fallback) if not self._obstacle(each, access)]
+        fallbacks = [each for each in map(self.backend, self._settings.fallback) if not self._obstacle(each, access)]
         targets = self._targets(first, model, tier, obstacle=self._obstacle(first, access))
         for each in stand_ins:
             targets += self._targets(each, model, tier, only_if_ineligible=each not in fallbacks)
@@ -64,12 +64,12 @@ class Router:
                 {"name": backend.name, **state, "problem": self._obstacle(backend), **await backend.details()}
             )
 
-        return await asyncio.gather(*map(described, [self._backend(name)] if name else self._backends.values()))
+        return await asyncio.gather(*map(described, [self.backend(name)] if name else self._backends.values()))
 
     async def close(self) -> None:
         await asyncio.gather(*(backend.close() for backend in self._backends.values()))
 
-    def _backend(self, name: str) -> Backend:
+    def backend(self, name: str) -> Backend:
         if name not in self._backends:
             known = ["auto", *self._backends]
             closest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]

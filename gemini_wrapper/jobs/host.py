@@ -13,6 +13,7 @@ from gemini_wrapper.engine.ledger import Ledger
 from gemini_wrapper.engine.routing import Router, Target
 from gemini_wrapper.jobs import replies
 from gemini_wrapper.jobs.tools import TASKS
+from gemini_wrapper.reports.formats import FORMATS
 from gemini_wrapper.reports.markdown import markdown
 from gemini_wrapper.results import Access, Reply, Result
 from gemini_wrapper.sessions.records import Session
@@ -21,6 +22,10 @@ from gemini_wrapper.sessions.shelf import Shelf
 from gemini_wrapper.sessions.store import Lease
 from gemini_wrapper.settings import Settings
 from gemini_wrapper.tasks.task import JobArguments
+
+
+def _title(session: Session) -> str:
+    return f"{TASKS[session.task].command} {session.title}"
 
 
 @dataclass(frozen=True)
@@ -89,9 +94,12 @@ class Host:
             result.advice = f'gemini_apply(session_id="{session.id}") writes the staged files into the project.'
         report = self.shelf.current_report(session)
         if report is None:
-            text = await asyncio.to_thread(markdown, f"{TASKS[session.task].command} {session.title}", reply, result)
+            text = await asyncio.to_thread(markdown, _title(session), reply, result)
             report = await asyncio.to_thread(self.shelf.put_result, session, text, result.staged)
         return reply.model_copy(update={"report": str(report)}), result
+
+    async def report(self, session: Session, kind: str) -> str:
+        return await asyncio.to_thread(FORMATS[kind], _title(session), *await self.framed(session))
 
     async def delete(self, session_id: str, *, with_cached: bool) -> None:
         await self.sessions.run(lambda: self.sessions.store.delete(session_id, with_cached=with_cached))

@@ -58,6 +58,7 @@ def listed(session: Session) -> Json:
             "title": session.title,
             "status": session.status,
             "updated": f"{session.updated:%Y-%m-%dT%H:%M:%SZ}",
+            "unapplied": session.unapplied or None,
             "backend": session.usage and session.usage.backend,
             "summary": session.summary and clip(session.summary, 200),
         }

@@ -65,6 +65,7 @@ class Run:
             previous = await sessions.read(self._session.id, result_part(turn - 1), Result) or Result()
             result = await self._task.follow_up(self._args, previous, self._order.messages[turn - 1], self._job)
         ledger.ran.update(result.checked)
+        result.read = result.read or list(ledger.documents)
         for name, listing in ledger.appendix().items():
             carried = result.items(name) if name == "rejected" else []
             result.lists[name] = Listing(

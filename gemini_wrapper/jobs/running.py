@@ -40,7 +40,7 @@ class Running:
             "has_result": False,
             "updated": datetime.now(UTC),
         }
-        session = session.model_copy(update=fresh | {"progress": Progress(done=0, total=0, waiting_on="reading files")})
+        session = session.model_copy(update=fresh | {"progress": Progress(done=0, total=0, waiting_on="files")})
         try:
             await self._sessions.write(lease, "order", order)
             await self._sessions.write(lease, "session", session)

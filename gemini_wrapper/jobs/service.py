@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cached_property
@@ -16,6 +17,7 @@ from gemini_wrapper.jobs import replies
 from gemini_wrapper.jobs.applying import apply
 from gemini_wrapper.jobs.host import Host
 from gemini_wrapper.jobs.running import OnProgress, Running
+from gemini_wrapper.jobs.tidying import expire
 from gemini_wrapper.jobs.tools import TASKS, TOOLS, ApplyArgs, CancelArgs, ContinueArgs, StatusArgs, command_line, parse
 from gemini_wrapper.reports.pages import Filter, page
 from gemini_wrapper.results import Json, Reply, clip
@@ -23,12 +25,15 @@ from gemini_wrapper.sessions.records import Order, Session, checked_id, new_sess
 from gemini_wrapper.tasks.task import AnyTask, JobArguments
 
 RECENT_SESSIONS = 20
+EXPIRY_SECONDS = 3_600
 
 
 class Jobs:
     def __init__(self, *, at_terminal: bool = False) -> None:
         """At a terminal the user's own paths are allowed, and a call waits for its job's end."""
         self._at_terminal = at_terminal
+        self._expiring: asyncio.Task[None] | None = None
+        self._next_expiry = 0.0
 
     async def __aenter__(self) -> Self:
         return self
@@ -85,6 +90,7 @@ class Jobs:
     async def close(self) -> None:
         if "host" in vars(self):
             await self._running.close()
+            await asyncio.gather(*filter(None, [self._expiring]))
             await self.host.close()
 
     async def _start(self, task: AnyTask, args: JobArguments, on_progress: OnProgress | None) -> Reply:
@@ -103,6 +109,11 @@ class Jobs:
         assert lease
         self.host.shelf.allow(session.id, typed)
         await self._running.launch(session, order, lease, detach=args.detaches())
+        if time.monotonic() >= self._next_expiry:
+            self._expiring, self._next_expiry = (
+                asyncio.create_task(expire(self.host)),
+                time.monotonic() + EXPIRY_SECONDS,
+            )
         seconds = 0 if args.detaches() and args.wait_seconds is None else self._patience(args.wait_seconds)
         reply = await self._running.wait(session.id, seconds, on_progress)
         if reply.error and reply.error.code == InputError.code and not (reply.usage and reply.usage.calls):

@@ -60,6 +60,7 @@ TOOLS: dict[str, Tool] = {
             Tool(
                 name="gemini_continue",
                 command="continue",
+                gist="Wait for a job, resume it, or follow it up.",
                 description="Wait for a running job, or resume a stopped one without paying again for finished "
                 "work. With message, ask a follow-up.",
                 arguments=ContinueArgs,
@@ -68,6 +69,7 @@ TOOLS: dict[str, Tool] = {
             Tool(
                 name="gemini_status",
                 command="status",
+                gist="List backends and sessions, or show one's result.",
                 description="List the backends and recent sessions. With session_id, page through the whole result.",
                 arguments=StatusArgs,
                 positional="session_id",
@@ -76,6 +78,7 @@ TOOLS: dict[str, Tool] = {
             Tool(
                 name="gemini_cancel",
                 command="cancel",
+                gist="Stop a job.",
                 description="Stop a job. It can be resumed later, unless forget is set.",
                 arguments=CancelArgs,
                 positional="session_id",
@@ -86,6 +89,7 @@ TOOLS: dict[str, Tool] = {
             Tool(
                 name="gemini_apply",
                 command="apply",
+                gist="Write staged files into the project.",
                 description="Write a session's staged files into the project, all or none. Refuses a file that failed "
                 "validation or has changed since it was read.",
                 returns="`files[path, change]`.",

@@ -40,8 +40,8 @@ log = logging.getLogger(__name__)
 
 
 class ShardWorker:
-    def __init__(self, settings: Settings, backend: str | None) -> None:
-        self._settings, self._router = settings, Router(settings)
+    def __init__(self, settings: Settings, router: Router, backend: str | None) -> None:
+        self._settings, self._router = settings, router
         self._backend = backend or ("auto" if settings.backend == "cluster" else settings.backend)
         self._name = uuid.uuid4().hex[:8]
         self._resting: str | None = None
@@ -67,7 +67,6 @@ class ShardWorker:
                 self._must_rest.clear()
         finally:
             announcing.cancel()
-            await self._router.close()
             with contextlib.suppress(StorageError):
                 await self._announce(is_leaving=True)
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from gemini_wrapper.reports.plain import in_words, label, place, visible
-from gemini_wrapper.results import SEVERITIES, Json, Reply, Result, without_empty
+from gemini_wrapper.reports.plain import facts, in_words, is_cited, label, place, visible
+from gemini_wrapper.results import SEVERITIES, Json, Listing, Reply, Result, without_empty
 
 _CODE_SPAN = re.compile(r"(?<![`\\])(`[^`\n|]+`)(?!`)")
 _MARKUP = re.compile(r"[\\`*\[<|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[ \t]*[#>=+-]", re.MULTILINE)
@@ -12,32 +12,31 @@ _PLACE_FIELDS = ("path", "cell", "page", "line", "also_at", "quote", "unquoted",
 
 
 def markdown(title: str, frame: Reply, result: Result) -> str:
-    blocks = [f"# {_line(title)}", "\n".join(_facts(frame))]
+    blocks = [f"# {_line(title)}", "\n".join(f"- **{name}:** {_line(value)}" for name, value in facts(frame))]
     for name, value in without_empty(result.head).items():
         blocks += [f"## {label(name)}", _text(in_words(value))]
+    if result.diagram:
+        blocks += ["## Imports", "From the syntax trees, not from the model.", _mermaid(result.diagram)]
     for name, listing in result.lists.items():
         if listing.items:
             blocks.append(f"## {label(name)} ({len(listing.items):,})")
-            is_cited = any("quote" in item or "unquoted" in item for item in listing.items)
-            blocks += _cited(listing.items) if is_cited else [_table(listing.items)]
+            blocks += _cited(listing.items) if is_cited(listing.items) else [_table(listing)]
     for path, file in result.staged.items():
         blocks += [f"## Staged: {_line(path)}", _fenced(file.diff(path).rstrip("\n") or "No change.")]
     return "\n\n".join(blocks) + "\n"
 
 
-def _facts(frame: Reply) -> Iterator[str]:
-    payload = frame.payload()
-    validation = payload.get("validation", {})
-    facts = {
-        "Status": frame.status,
-        "Error": frame.error and frame.error.message,
-        "Session": frame.session_id,
-        "Input": payload.get("input"),
-        "Checks": validation.get("checks"),
-        "Usage": payload.get("usage"),
+def _mermaid(edges: list[tuple[str, str, int]]) -> str:
+    nodes = {
+        name: f"n{number}" for number, name in enumerate(dict.fromkeys(name for edge in edges for name in edge[:2]))
     }
-    for name, value in [*without_empty(facts).items(), *(("Warning", each) for each in validation.get("warnings", ()))]:
-        yield f"- **{name}:** {_line(in_words(value))}"
+    # Mermaid reads a label as markup, except for its numbered entities.
+    plain = {name: re.sub(r"[^A-Za-z0-9/. -]", lambda mark: f"#{ord(mark[0])};", name) for name in nodes}
+    labels = [f'{node}["{plain[name]}"]' for name, node in nodes.items()]
+    arrows = [
+        f"{nodes[source]} -->{f'|{count}|' if count > 1 else ''} {nodes[target]}" for source, target, count in edges
+    ]
+    return "\n".join(["```mermaid", "flowchart LR", *(f"  {line}" for line in labels + arrows), "```"])
 
 
 def _cited(items: list[Json]) -> Iterator[str]:
@@ -60,8 +59,8 @@ def _cited(items: list[Json]) -> Iterator[str]:
         yield from (f"**{label(name)}:** {_text(in_words(value))}" for name, value in rest.items())
 
 
-def _table(items: list[Json]) -> str:
-    columns = list(dict.fromkeys(name for item in items for name in item))
+def _table(listing: Listing) -> str:
+    columns, items = listing.columns(), listing.items
     rows = [[label(name) for name in columns], ["---"] * len(columns)]
     rows += [[_line(in_words(item.get(name, ""))) for name in columns] for item in items]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
 from gemini_wrapper import __version__
@@ -11,14 +11,14 @@ from gemini_wrapper.jobs.running import OnProgress
 from gemini_wrapper.jobs.service import Jobs
 from gemini_wrapper.jobs.tools import TOOLS
 from gemini_wrapper.results import Reply, compact
+from gemini_wrapper.server.prompts import COMMANDS
 from gemini_wrapper.server.schemas import input_schema
 
 PROGRESS_SECONDS = 5
 
 INSTRUCTIONS = """\
-Delegate work that would flood your context: reading more than about 10 files, audits, questions about a whole \
-codebase or long documents. Pass paths, never contents. You get a short answer whose quotes code has checked. \
-Do small jobs yourself.
+Delegate work that would flood your context: more than about 10 files to read, 5 to write, or 2,000 lines of docs. \
+Do smaller jobs yourself. Pass paths, never contents. You get a short answer that code has checked.
 
 Every tool that starts a job also takes: backend (default auto; gemini_status lists them), model (auto, flash, pro \
 or an id), cwd (the base of relative paths), timeout_ms (the job's deadline, default one hour), wait_seconds \
@@ -51,12 +51,39 @@ def build_server(jobs: Jobs) -> Server[Any]:
         text = types.TextContent(type="text", text=compact(payload))
         return types.CallToolResult(content=[text], structured_content=payload, is_error=reply.is_error)
 
+    async def list_prompts(_context: ServerRequestContext[Any], _params: object) -> types.ListPromptsResult:
+        prompts = [
+            types.Prompt(
+                name=name,
+                description=each.description,
+                arguments=[types.PromptArgument(name=each.argument, required=each.default is None)]
+                if each.argument
+                else [],
+            )
+            for name, each in COMMANDS.items()
+        ]
+        return types.ListPromptsResult(prompts=prompts)
+
+    async def get_prompt(
+        _context: ServerRequestContext[Any], params: types.GetPromptRequestParams
+    ) -> types.GetPromptResult:
+        command = COMMANDS.get(params.name)
+        if command is None:
+            raise MCPError(types.INVALID_PARAMS, f"The prompts are {', '.join(COMMANDS)}.")
+        value = (params.arguments or {}).get(command.argument or "") or command.default
+        if command.argument and not value:
+            raise MCPError(types.INVALID_PARAMS, f"{params.name} needs a {command.argument}.")
+        text = types.TextContent(type="text", text=command.text.format(value))
+        return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=text)])
+
     return Server(
         "gemini-wrapper",
         version=__version__,
         instructions=INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_list_prompts=list_prompts,
+        on_get_prompt=get_prompt,
     )
 
 

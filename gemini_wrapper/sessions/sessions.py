@@ -69,7 +69,7 @@ class Sessions:
         with contextlib.suppress(DamagedError):
             await self.get(session_id)
 
-    async def recent(self, most: int, *, backend: str | None = None) -> list[Session]:
+    async def recent(self, most: int | None, *, backend: str | None = None) -> list[Session]:
         def newest() -> list[Session]:
             found: list[Session] = []
             for session_id in sorted(filter(SESSION_ID.fullmatch, self.store.ids()), reverse=True):

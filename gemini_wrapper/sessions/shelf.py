@@ -2,13 +2,14 @@
 
 import contextlib
 import shutil
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from gemini_wrapper.disk import write_atomically
 from gemini_wrapper.errors import StorageError
 from gemini_wrapper.results import Staged
-from gemini_wrapper.sessions.records import Session, decode, encode
+from gemini_wrapper.sessions.records import SESSION_ID, Session, decode, encode
 from gemini_wrapper.settings import Settings, state_folder
 
 _IGNORED = (b"/gemini-*", b"/.gitignore")
@@ -65,6 +66,18 @@ class Shelf:
     def allowed(self, session_id: str) -> list[Path]:
         file = self._own_folder(session_id) / "allowed.json"
         return list(map(Path, decode(file.read_bytes(), str(file)))) if file.exists() else []
+
+    def older_than(self, days: float) -> list[str]:
+        """The ids of the records in the first folder that have not changed for so long."""
+        oldest, found = time.time() - days * 86_400, []
+        for record in self.folders[0].glob("gemini-*.json") if len(self.folders) > 1 else ():
+            with contextlib.suppress(OSError):
+                if (
+                    SESSION_ID.fullmatch(name := record.stem.removeprefix("gemini-"))
+                    and record.stat().st_mtime < oldest
+                ):
+                    found.append(name)
+        return found
 
     def remove(self, session_id: str) -> None:
         shutil.rmtree(self._own_folder(session_id), ignore_errors=True)

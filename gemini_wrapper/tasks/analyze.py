@@ -81,6 +81,7 @@ async def run(args: Args, job: Job) -> Result:
             **(comparison.lists() if comparison else {}),
             "refuted": Listing(items=opinion.refuted, shown=0),
         },
+        diagram=graph.diagram() if graph else [],
         checked=("scope", "citations"),
         memory={
             "notes": reading.notes,
@@ -99,9 +100,10 @@ async def follow_up(args: Args, previous: Result, message: str, job: Job) -> Res
 TASK = Task(
     name="gemini_analyze",
     command="analyze",
+    gist="Audit code, or answer a question about files.",
     description="Audit code of any size, or answer a question about code, documents or PDFs, without reading them "
     "yourself. Every quote is matched against the files and given its line; that proves the place, not the claim. "
-    "Pays from about 10 files.",
+    "Pays above about 10 files; read fewer yourself.",
     returns="`summary`, `answer`, `counts`, `evidence[claim, path, line, quote]` and `findings[id, category, severity, "
     "title, description, recommendation, path, line, quote, related]`. See [Validation](validation.md).",
     arguments=Args,

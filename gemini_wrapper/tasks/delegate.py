@@ -96,6 +96,7 @@ async def _claims(job: Job, variables: Json, done: Done) -> list[Json]:
 TASK = Task(
     name="gemini_delegate",
     command="delegate",
+    gist="Give any task to a model or CLI.",
     description="Give any task to another model or CLI (backend: gemini, codex, claude). With access read or write it "
     "works in a private copy of the project and runs no commands. gemini_continue with message is the next turn.",
     returns="`response`, or `data` under a schema; `criteria[criterion, claimed, delegate_says]`; `files`; "

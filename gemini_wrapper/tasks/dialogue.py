@@ -66,6 +66,7 @@ async def _converse(args: Args, questions: Sequence[str], earlier: list[Json], j
 TASK = Task(
     name="gemini_dialogue",
     command="dialogue",
+    gist="Talk a design through.",
     description="Get a second mind on a design: each question is answered with a confidence and alternatives. "
     "gemini_continue with message carries the conversation on.",
     returns="`responses[question, response, confidence, alternatives]`, `synthesis` and `open_questions`. These are "

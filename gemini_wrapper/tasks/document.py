@@ -98,8 +98,9 @@ def _default_path(args: Args, job: Job) -> str:
 TASK = Task(
     name="gemini_document",
     command="document",
+    gist="Write documentation, staged.",
     description="Write docs for code of any size, staged for gemini_apply. Examples are checked against the code. "
-    "Pays from about 2,000 lines of docs or 10 files to read.",
+    "Pays above about 2,000 lines of docs or 10 files to read; not for a paragraph.",
     returns="`files`, `staged_dir`, `sections`, `undocumented[path, symbol]` and `preview`. See "
     "[Writing files](writing.md).",
     arguments=Args,

@@ -110,6 +110,7 @@ async def _research(args: Args, question: str, earlier: list[Json], job: Job) ->
 TASK = Task(
     name="gemini_research",
     command="research",
+    gist="Research a question on the web.",
     description="Research a question by web search. Each finding names its sources. It sees no project file.",
     returns="`summary`, `confidence`, `findings[title, content, sources]` and `sources[url, domain, origin]`. `origin` "
     "is `search` for a URL that the search engine returned, and `model` for one that only the model gave. No URL is "

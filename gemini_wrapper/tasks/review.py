@@ -136,6 +136,7 @@ def _verdict(found: list[Json], job: Job) -> str:
 TASK = Task(
     name="gemini_review",
     command="review",
+    gist="Review a git change.",
     description="Review a git change. It builds the diff itself: uncommitted work, a branch from its merge base, or a "
     "commit. Findings have checked quotes and say whether they lie in the change.",
     returns="as `gemini_analyze`, with `in_change` and `removed` on findings, and `verdict`. "

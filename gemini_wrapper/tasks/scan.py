@@ -101,8 +101,9 @@ def _structure(files: list[Json]) -> Json:
 TASK = Task(
     name="gemini_file_scan",
     command="scan",
+    gist="Map a tree: exports, imports and summaries.",
     description="Map a tree: each file's lines, exports and imports from its syntax tree, and a summary from the "
-    "model. With include_content false it is local, quick and free.",
+    "model. With include_content false it is local, quick and free. Not for finding one name: grep is quicker.",
     returns="`summary`, `total_files`, `structure` (files by folder and by type) and "
     "`files[path, type, lines, summary, exports, imports]`.",
     arguments=Args,

@@ -97,6 +97,8 @@ class Tool:
 
     name: str
     command: str
+    gist: str
+    """For the list of commands."""
     description: str
     arguments: type[Arguments]
     returns: str = ""

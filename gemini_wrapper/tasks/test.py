@@ -42,6 +42,7 @@ async def run(args: Args, job: Job) -> Result:
     tree = await job.tree()
     suite = await asyncio.to_thread(choose_suite, args.scope, args.test_type, tree, job.settings)
     state = await asyncio.to_thread(tree.fingerprint)
+    job.ledger.activity = "tests"
     outcome = await job.step([state], suite.run, shape=Outcome)
     total = outcome.passed + outcome.skipped + len(outcome.failures)
     if not total and not args.generate_missing:
@@ -81,6 +82,7 @@ async def follow_up(args: Args, previous: Result, message: str, job: Job) -> Res
 TASK = Task(
     name="gemini_test",
     command="test",
+    gist="Run the project's tests, and explain or extend them.",
     description="RUNS the project's tests (pytest, vitest, jest, or the user's configured command), and with "
     "generate_missing also model-written ones. Counts and coverage are the runner's; the model explains failures and "
     "ranks gaps.",

@@ -51,7 +51,14 @@ async def answer_question(job: Job, corpus: Corpus, previous: Result, question: 
     }
     memory = {**previous.memory, "question": question}
     return Result(
-        head=head, lists=lists, staged=previous.staged, checked=("scope", "citations"), advice=advice, memory=memory
+        head=head,
+        lists=lists,
+        staged=previous.staged,
+        diagram=previous.diagram,
+        read=previous.read,
+        checked=("scope", "citations"),
+        advice=advice,
+        memory=memory,
     )
 
 

@@ -1,0 +1,112 @@
+"""The commands that mirror the MCP tools."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gemini_wrapper.cli.display import as_commands, show, show_facts
+from gemini_wrapper.cli.options import given, parameters
+from gemini_wrapper.cli.progress import ProgressLine
+from gemini_wrapper.cli.running import within_jobs
+from gemini_wrapper.cli.task_file import read_task_file
+from gemini_wrapper.jobs.service import Jobs
+from gemini_wrapper.jobs.tools import TOOLS, Tool
+from gemini_wrapper.reports.formats import FORMATS
+from gemini_wrapper.reports.plain import visible
+from gemini_wrapper.results import SEVERITIES, Reply, compact
+
+EXIT_CODES = {"failed": 1, "partial": 3, "invalid": 4}
+TOO_SEVERE = 5
+INTERRUPTED = 130
+_WITH_FINDINGS = ("analyze", "review", "continue", "status")
+
+
+def command_for(tool: Tool) -> click.Command:
+    options = [click.Option(["--json", "as_json"], is_flag=True, help="Print the reply as the MCP tool gives it.")]
+    # document has a format of its own, and status prints its report.
+    if tool.command not in ("cancel", "apply", "document"):
+        options.append(
+            click.Option(
+                ["--format", "report"],
+                type=click.Choice(list(FORMATS), case_sensitive=False),
+                help="Print the whole result so.",
+            )
+        )
+    if tool.command in _WITH_FINDINGS:
+        text = f"Exit with {TOO_SEVERE} if a finding is this severe or worse."
+        options.append(click.Option(["--fail-on"], type=click.Choice(SEVERITIES, case_sensitive=False), help=text))
+    if tool.command == "delegate":
+        options.append(
+            click.Option(
+                ["--file"], type=click.Path(exists=True, dir_okay=False, path_type=Path), help="The task as Markdown."
+            )
+        )
+    description = as_commands(tool.description).replace("`gemini-wrapper ", "`")
+    return click.Command(
+        tool.command,
+        params=[*parameters(tool), *options],
+        callback=partial(_call, tool),
+        help=description,
+        short_help=tool.gist,
+    )
+
+
+@click.command(params=parameters(TOOLS["gemini_analyze"], without=("fresh", "dry_run", "timeout_ms", "since")))
+def pack(**values: Any) -> None:
+    """Print the prompts that analyze would send, and send nothing."""
+
+    def write(prompt: str) -> None:
+        sys.stdout.buffer.write((visible(prompt) if sys.stdout.isatty() else prompt).encode())
+
+    reply = within_jobs(lambda jobs: jobs.pack("gemini_analyze", given(values), write))
+    sys.stdout.flush()
+    show_facts(Reply(status=reply.status, input=reply.input, error=reply.error))
+    sys.exit(EXIT_CODES.get(reply.status, 0))
+
+
+def _call(
+    tool: Tool,
+    /,
+    as_json: bool,
+    report: str | None = None,
+    fail_on: str | None = None,
+    file: Path | None = None,
+    **values: Any,
+) -> None:
+    arguments, progress = (read_task_file(file) if file else {}) | given(values), ProgressLine()
+    if report and (as_json or values.get("dry_run") or (tool.command == "status" and not values["session_id"])):
+        raise click.UsageError("--format prints a session's result, so it goes with neither --json nor --dry-run.")
+
+    async def call(jobs: Jobs) -> tuple[Reply, str | None]:
+        reply = await jobs.call(tool.name, arguments, progress.update)
+        if not (report and reply.session_id):
+            return reply, None
+        return reply, await jobs.host.report(await jobs.host.sessions.get(reply.session_id), report)
+
+    try:
+        with progress:
+            reply, whole = within_jobs(call)
+    except KeyboardInterrupt:
+        resume = f" To resume: gemini-wrapper continue {progress.session_id}" if progress.session_id else ""
+        click.echo(f"Interrupted.{resume}", err=True)
+        sys.exit(INTERRUPTED)
+    if as_json:
+        click.echo(visible(compact(reply.payload())))
+    elif whole:
+        click.echo(whole.encode(errors="replace"), nl=False)
+        show_facts(
+            reply.model_copy(
+                update={"omitted": {}, "cursor": None, "next": None if reply.status == "complete" else reply.next}
+            )
+        )
+    else:
+        show(reply)
+    sys.exit(EXIT_CODES.get(reply.status) or (TOO_SEVERE if fail_on and _has_as_severe(reply, fail_on) else 0))
+
+
+def _has_as_severe(reply: Reply, threshold: str) -> bool:
+    severities = {*reply.result.get("counts", ()), *(each.get("severity") for each in reply.result.get("findings", ()))}
+    return not severities.isdisjoint(SEVERITIES[: SEVERITIES.index(threshold) + 1])
