@@ -1,10 +1,10 @@
 import asyncio
 import sys
 
-from benchmarks import cluster, core
+from benchmarks import cluster, core, faults
 from benchmarks.rig import rig
 
-BENCHMARKS = {each.__name__: each for each in (*core.ALL, *cluster.ALL)}
+BENCHMARKS = {each.__name__: each for each in (*core.ALL, *cluster.ALL, *faults.ALL)}
 
 
 async def main(names):

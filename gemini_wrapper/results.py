@@ -9,6 +9,9 @@ from pydantic import BaseModel, ConfigDict
 
 from gemini_wrapper.errors import WrapperError
 
+MOST_DEPTH = 64
+"""Of JSON from a caller or a model."""
+
 Json = dict[str, Any]
 Status = Literal["complete", "running", "partial", "invalid", "failed", "cancelled", "planned"]
 CheckName = Literal["format", "scope", "completeness", "citations", "patterns"]
@@ -156,6 +159,15 @@ class Reply(Model):
 
 def without_empty(fields: Json) -> Json:
     return {name: value for name, value in fields.items() if value not in (None, "", [], {}, ())}
+
+
+def is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(MOST_DEPTH + 1):
+        nested = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        if not (level := [member for members in nested for member in members]):
+            return False
+    return True
 
 
 def compact(value: object) -> str:

@@ -1,9 +1,11 @@
 """One call to a model: paced, retried, counted, and rerouted when its target gives out."""
 
 import asyncio
+import contextlib
 import itertools
+from dataclasses import replace
 
-from gemini_wrapper.backends.base import Completion, Request
+from gemini_wrapper.backends.base import Backend, Completion, Request
 from gemini_wrapper.engine.ledger import Ledger
 from gemini_wrapper.engine.pacing import Share
 from gemini_wrapper.engine.prompts import Prompt
@@ -15,12 +17,14 @@ from gemini_wrapper.errors import (
     NoBackendError,
     QuotaError,
     RateLimitError,
+    RefusedError,
     StopError,
     TooLargeError,
 )
 
 CRASH_WAITS_SECONDS = (0.2, 1, 4)
 MOST_FRUITLESS_REFUSALS = 7
+MOST_REPLY_CHARACTERS = 10_000_000
 
 
 class ReroutedError(Exception):
@@ -90,7 +94,6 @@ class Caller:
             access=prompt.tools.access,
             workspace=prompt.tools.workspace,
             resume=prompt.tools.resume,
-            on_text=self._ledger.hear,
         )
         self._ledger.activity = "model"
         target.pacer.resize(await target.backend.capacity())
@@ -99,10 +102,28 @@ class Caller:
                 raise self._ledger.stop
             if target is not self.target:
                 raise ReroutedError
-            completion = await target.backend.complete(request)
+            completion = await self._listen(target.backend, request)
             target.pacer.succeeded(call, completion.input_tokens)
         self._ledger.count_call(target.backend.name, completion)
         return completion
+
+    async def _listen(self, backend: Backend, request: Request) -> Completion:
+        """Hangs up on a reply that does not end."""
+        heard = 0
+
+        def hear(text: str) -> None:
+            nonlocal heard
+            if heard <= MOST_REPLY_CHARACTERS < heard + len(text):
+                listening.reschedule(0)
+            heard += len(text)
+            self._ledger.hear(text)
+
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(None) as listening:
+                completion = await backend.complete(replace(request, on_text=hear))
+                if len(completion.text) <= MOST_REPLY_CHARACTERS:
+                    return completion
+        raise RefusedError(f"The model's reply ran past {MOST_REPLY_CHARACTERS:,} characters, the limit for one call.")
 
     def _reroute(self, failed: Target, error: StopError) -> None:
         if failed is not self.target:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from gemini_wrapper.results import Json, compact
+from gemini_wrapper.results import MOST_DEPTH, Json, compact, is_too_deep
 
 _SPACE = re.compile(r"[\s,]*")
 
@@ -65,7 +65,9 @@ class _Reader:
         except json.JSONDecodeError as error:
             if "}" in self._text[error.pos :] and "Unterminated" not in error.msg:
                 found.error = f"{error.msg} at: {self._text[max(0, error.pos - 60) : error.pos + 20]}"
-        except (ValueError, RecursionError) as error:
+        except RecursionError:
+            found.error = f"It is nested more than {MOST_DEPTH} deep."
+        except ValueError as error:
             found.error = str(error)
         else:
             found.closed = True
@@ -82,6 +84,8 @@ class _Reader:
         value, end = _DECODER.raw_decode(self._text, self.position)
         if end == len(self._text) and isinstance(value, int | float):  # More digits may have been coming.
             raise json.JSONDecodeError("Unterminated number", self._text, end)
+        if is_too_deep(value):
+            raise RecursionError
         self.position = end
         return value
 

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from gemini_wrapper.errors import InputError
-from gemini_wrapper.results import Json, clip
+from gemini_wrapper.results import MOST_DEPTH, Json, clip, is_too_deep
 from gemini_wrapper.validation.problems import Problem
 from gemini_wrapper.validation.schemas import Schema, load_schema
 
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
-
-MOST_DEPTH = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +43,13 @@ def callers_schema(schema: Json, *, with_receipts: bool) -> CallersSchema:
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import DRAFT202012
 
-    references = list(_references(schema, 0))
+    if is_too_deep(schema):
+        raise InputError(f"output_schema is nested more than {MOST_DEPTH} deep.")
     kind = validators.validator_for(schema, default=Draft202012Validator)
     try:
         kind.check_schema(schema)
         resolver = Registry().resolver_with_root(Resource.from_contents(schema, default_specification=DRAFT202012))
-        for reference in references:
+        for reference in _references(schema):
             resolver.lookup(reference)
     except SchemaError as error:
         raise InputError(f"output_schema is not a JSON Schema: {error.json_path}: {clip(error.message, 300)}") from None
@@ -75,10 +74,8 @@ def callers_schema(schema: Json, *, with_receipts: bool) -> CallersSchema:
     return CallersSchema({"type": "object", **shown}, kind(schema, registry=Registry()), is_wrapped)
 
 
-def _references(node: Any, depth: int) -> Iterator[str]:
-    if depth > MOST_DEPTH:
-        raise InputError(f"output_schema is nested more than {MOST_DEPTH} deep.")
+def _references(node: Any) -> Iterator[str]:
     if isinstance(node, dict):
         yield from (node[key] for key in ("$ref", "$dynamicRef") if isinstance(node.get(key), str))
     for member in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
-        yield from _references(member, depth + 1)
+        yield from _references(member)
