@@ -68,3 +68,12 @@ def _write_like(new: Path, data: bytes, existing: Path) -> None:
         with contextlib.suppress(PermissionError, AttributeError):  # Only root can, and Windows cannot.
             os.chown(new, status.st_uid, status.st_gid)
         shutil.copymode(existing, new)
+
+
+def is_shut(path: Path) -> bool:
+    """Whether a folder above it may not be opened, so that it only seems to be missing."""
+    try:
+        path.lstat()
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False

@@ -202,6 +202,11 @@ class Child:
             await self._leader.wait()
         await asyncio.wait([self._draining], timeout=GRACE_SECONDS)
 
+    async def discard_output(self) -> None:
+        """What nobody reads keeps its pipe open."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.stdout.read(), GRACE_SECONDS)
+
     def _signal(self, *, force: bool) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             if self._leader and self._leader.returncode is None:

@@ -119,11 +119,12 @@ async def in_process(**options):
 
 
 @contextlib.asynccontextmanager
-async def on_stdio(project, env=None, **options):
+async def on_stdio(project, env=None, command=None, **options):
     before = set(psutil.Process().children())
     # The SDK adds a few of our own variables to the server's, which `env -i` takes away again.
     variables = [f"{name}={value}" for name, value in (env or os.environ).items()]
-    server = StdioServerParameters(command=PROGRAMS["env"], args=["-i", *variables, *COMMAND, "serve"], cwd=project)
+    command = command or [*COMMAND, "serve"]
+    server = StdioServerParameters(command=PROGRAMS["env"], args=["-i", *variables, *command], cwd=project)
     async with Client(server, **options) as client:
         orchestrator = Orchestrator(client)
         (orchestrator.process,) = set(psutil.Process().children()) - before

@@ -1,6 +1,9 @@
 import json
 import signal
 import subprocess
+from pathlib import Path
+
+import pytest
 
 from tests.harness import COMMAND, module, package, run, until, write
 from tests.standin.gemini import daily_quota
@@ -42,16 +45,28 @@ def test_pack_prints_exactly_what_analyze_sends(api, project, small_shards, monk
     assert run("pack", "src").stdout == "".join(call.prompt.text for call in sent)
 
 
-async def test_ctrl_c_leaves_a_session_and_prints_the_command_that_resumes_it(api, project):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+async def test_a_signal_leaves_a_session_and_prints_the_command_that_resumes_it(api, project, ending):
     write(project, {"app.py": module("app")})
     api.script(Step(delay=60))
-    with subprocess.Popen([*COMMAND, "analyze", "."], stderr=subprocess.PIPE, text=True) as process:
+    as_a_background_job = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
+    with subprocess.Popen(
+        [*as_a_background_job, *COMMAND, "analyze", "."], stderr=subprocess.PIPE, text=True
+    ) as process:
         await until(lambda: api.calls)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(ending)
         advice = process.communicate(timeout=10)[1]
 
     assert process.returncode == 130
     assert "app.py:20" in run(*advice.partition("gemini-wrapper ")[2].split()).stdout
+
+
+@pytest.mark.parametrize("words", ["pack .", "analyze . --json", "analyze ."])
+def test_output_to_a_full_disk_is_one_line_of_error(project, words):
+    write(project, {"app.py": module("app")})
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([*COMMAND, *words.split()], stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert done.returncode == 1 and done.stderr.startswith("Error: No space left") and done.stderr.count("\n") == 1
 
 
 def test_help_loads_nothing_heavy(monkeypatch):

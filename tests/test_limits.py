@@ -36,6 +36,11 @@ def test_a_tree_larger_than_memory_is_refused_with_its_largest_folder(project, a
     assert "10,000,000 tokens" in message and "largest folders are vendor (4" in message and not api.calls
 
 
+def test_one_endless_line_of_definitions_is_scanned_quickly(project):
+    write(project, {"app.js": "".join(f"export var name{n} = {n};" for n in range(100_000))})
+    assert capped("scan", ".", "--no-include-content")["status"] == "complete"
+
+
 async def test_too_many_files_are_refused(tools, project, monkeypatch):
     monkeypatch.setattr(selecting, "MAX_FILES", 20)
     write(project, package(21))

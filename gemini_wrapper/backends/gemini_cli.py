@@ -11,7 +11,7 @@ from gemini_wrapper.backends.gemini_folders import CliFolders
 from gemini_wrapper.backends.google_errors import classify
 from gemini_wrapper.backends.program import ProgramBackend
 from gemini_wrapper.backends.warm import WarmAgent
-from gemini_wrapper.errors import AuthError, CrashError, TooLargeError, WrapperError
+from gemini_wrapper.errors import AuthError, CrashError, QuotaError, TooLargeError, WrapperError
 from gemini_wrapper.results import Access, Tier
 from gemini_wrapper.settings import Settings
 
@@ -97,6 +97,6 @@ class GeminiCli(ProgramBackend):
 
 def _explain(error: AgentError) -> WrapperError:
     explained = classify(401 if error.code == -32000 else error.code, str(error))
-    if error.code == 0 and not isinstance(explained, AuthError):
+    if error.code == 0 and not isinstance(explained, AuthError | QuotaError):
         return CrashError(f"Gemini CLI {error}")
     return explained

@@ -29,7 +29,7 @@ def classify(status: int, text: str) -> WrapperError:
         return AuthError(f"Google refused the login: {said} Set a valid GEMINI_API_KEY, or run gemini once to sign in.")
     if re.search(r"(?i)input token count.*exceeds|payload size exceeds", text) or status == 413:
         return TooLargeError(said)
-    if status == 429 or re.search(r"(?i)spend(ing)? cap", text):
+    if status == 429 or re.search(r"(?i)spend(ing)? cap|TerminalQuotaError", text):
         return _limit(text, said)
     # The CLI reports an unknown model as a 500.
     if status == 404 or re.search(r"(?i)models/\S+ is not found|entity was not found|model not found", text):
@@ -44,7 +44,7 @@ def _limit(text: str, said: str) -> WrapperError:
     seconds = float(wait[1]) / (1000 if wait[2] == "ms" else 1) if wait else None
     if re.search(r"(?i)daily|per[ _]?day", text):
         return QuotaError(f"The quota is spent: {said} Daily quotas reset at midnight Pacific time.")
-    if re.search(r"(?i)limit: 0\b|spend(ing)? cap|credits|reset after \d+[hm]", text) or (
+    if re.search(r"(?i)limit: 0\b|spend(ing)? cap|credits|TerminalQuotaError|reset after \d+[hm]", text) or (
         seconds and seconds > LONGEST_WAIT_SECONDS
     ):
         return QuotaError(f"The quota is spent: {said}")

@@ -71,6 +71,7 @@ class ProgramBackend(Backend):
             yield child
         finally:
             await child.stop()
+            await child.discard_output()
 
     async def events(self, child: Child, *, silence_seconds: float | None) -> AsyncIterator[Json]:
         """The JSON objects that it prints, one a line, until it ends."""

@@ -1,7 +1,10 @@
 """The `gemini-wrapper` command."""
 
 import asyncio
+import errno
+import io
 import logging
+import sys
 
 import click
 
@@ -14,7 +17,19 @@ from gemini_wrapper.jobs.running import DETACHED_COMMAND
 from gemini_wrapper.jobs.tools import TOOLS
 
 
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+            sys.stdout = io.StringIO()  # Or Python tries again as it exits.
+            raise click.ClickException(f"{error.strerror}. gemini-wrapper status lists what was saved.") from None
+
+
 @click.group(
+    cls=_Commands,
     commands=[*map(command_for, TOOLS.values()), pack, watch, clean, install, doctor],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

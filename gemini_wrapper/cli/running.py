@@ -19,6 +19,7 @@ def within_jobs(action: Callable[[Jobs], Awaitable[T]]) -> T:
         async with Jobs(at_terminal=True) as jobs:
             return await action(jobs)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A script's background job starts with it ignored.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         return asyncio.run(run())

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from gemini_wrapper.context.corpus import masked
 from gemini_wrapper.context.documents import Document
-from gemini_wrapper.context.git import git, names, without_filters
+from gemini_wrapper.context.git import git, ls_files, names, without_filters
 from gemini_wrapper.context.reading import SkippedError
 from gemini_wrapper.context.revisions import Revision
 from gemini_wrapper.context.secrets import mask_known
 from gemini_wrapper.context.selecting import path_order, printable
+from gemini_wrapper.disk import is_shut
 from gemini_wrapper.errors import InputError
 
 _UNREAD_MODES = {"120000": "symlink", "160000": "submodule"}
@@ -151,13 +152,13 @@ def _entries(before: Revision, after: Revision) -> Iterator[tuple[str | None, st
     if output is None:
         raise InputError(f"git cannot compare the revisions in {folder}. Try git status there.")
     fields, deleted = iter(names(output)), set()
-    untracked = [] if after.commit else names(git(folder, "ls-files", "-z", "--others", "--exclude-standard"))
+    untracked = [] if after.commit else ls_files(folder) or []
     for header in fields:
         old_mode, new_mode, _, _, status = header[1:].split()
         old = next(fields)
         new = next(fields) if status[0] in "RC" else old
         deleted |= {old} if status == "D" else set()
-        is_gone = status == "D" and old not in untracked
+        is_gone = status == "D" and old not in untracked and (after.commit or not is_shut(folder / old))
         yield (
             None if status == "A" else old,
             None if is_gone else new,

@@ -1,8 +1,9 @@
 """Running git in a repository whose configuration we do not trust."""
 
 import os
+import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from gemini_wrapper.processes import find_program
@@ -15,6 +16,23 @@ _USERS_OWN = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 
 def git(folder: Path, *arguments: str, stdin: bytes = b"", config: Mapping[str, str] = {}) -> bytes | None:
     """What git printed, or None if it failed or is not installed."""
+    done = _run(folder, arguments, stdin, config)
+    return done.stdout if done else None
+
+
+def ls_files(folder: Path, *options: str) -> list[str] | None:
+    """Untracked files too, and the folders that git could not open, which it only warns of."""
+    done = _run(folder, ("ls-files", "-z", "--others", "--exclude-standard", *options), b"", {})
+    if done is None:
+        return None
+    shut = re.findall(rb"(?m)^warning: could not open directory '(.+)/': ", done.stderr)
+    prefix = (git(folder, "rev-parse", "--show-prefix") or b"").removesuffix(b"\n") if shut else b""
+    return names(done.stdout) + [os.fsdecode(each.removeprefix(prefix)) for each in shut]
+
+
+def _run(
+    folder: Path, arguments: Sequence[str], stdin: bytes, config: Mapping[str, str]
+) -> subprocess.CompletedProcess[bytes] | None:
     program = find_program("git")
     if program is None:
         return None
@@ -23,12 +41,12 @@ def git(folder: Path, *arguments: str, stdin: bytes = b"", config: Mapping[str, 
     options = [word for override in _OVERRIDES for word in ("-c", override)]
     done = subprocess.run(
         [program, "-C", folder, *options, *arguments],
-        env=env | _as_variables(config) | {"GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": ""},
+        env=env | _as_variables(config) | {"GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "", "LC_ALL": "C"},
         input=stdin,
         capture_output=True,
         check=False,
     )
-    return done.stdout if done.returncode == 0 else None
+    return done if done.returncode == 0 else None
 
 
 def without_filters(folder: Path) -> dict[str, str]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from gemini_wrapper.context.git import git, names
+from gemini_wrapper.context.git import git, ls_files
 from gemini_wrapper.context.patterns import IgnoreFiles
 
 
@@ -23,11 +23,11 @@ def list_files(folder: Path, root: Path) -> list[str]:
 
 
 def _ask_git(folder: Path) -> list[str] | None:
-    output = git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    if output is None:
+    listed = ls_files(folder, "--cached")
+    if listed is None:
         return None
     paths = []
-    for entry in {name.rstrip("/") for name in names(output)} - {"."}:
+    for entry in {name.rstrip("/") for name in listed} - {"."}:
         inner = f"{folder}/{entry}"
         if os.path.lexists(f"{inner}/.git") and not os.path.islink(inner):  # noqa: PTH114
             paths += [f"{entry}/{path}" for path in list_files(Path(inner), Path(inner))]

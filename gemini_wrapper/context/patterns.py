@@ -1,5 +1,6 @@
 """Matching paths against ignore files and the caller's patterns, both in gitignore syntax."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -59,9 +60,12 @@ class IgnoreFiles:
     def _read(self, prefix: str) -> list[_Rule]:
         file = self._top / prefix / self._name
         try:
-            text = decode(file.read_bytes()).text if file.is_file() else None
+            text = decode(file.read_bytes()).text if os.path.isfile(file) else ""  # noqa: PTH113
         except PermissionError:
-            return []
+            text = None
+        # Git passes over a .gitignore that it cannot read. Our own file is a promise to the user.
+        if text is None and self._name != ".gitignore":
+            raise InputError(f"{file} cannot be read as text, so nothing is sent. Check its permissions.")
         lines = [re.sub(r"(?<!\\) +$", "", line) for line in (text or "").split("\n") if not line.startswith("#")]
         return [
             _Rule(prefix, glob.compile(_anchored(pattern), flags=_FLAGS), pattern == line, pattern.endswith("/"))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from gemini_wrapper.disk import is_shut
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.settings import Settings, variable
 
@@ -71,6 +72,8 @@ class Roots:
                 f"{path} is outside the allowed folders ({allowed}). "
                 f"The user can add its folder to {variable('roots')} in the server's environment."
             )
+        if is_shut(path):
+            raise InputError(f"{typed} lies in a folder that you may not open.")
         if not os.path.lexists(path):
             raise InputError(f"{typed} does not exist in {self.cwd}.{_hint(path)}")
         return path

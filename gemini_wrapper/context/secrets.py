@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ahocorasick_rs import AhoCorasick, MatchKind
 
@@ -33,6 +33,13 @@ _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}|[A-Z]{3,}(?![a-z])")
 _UNPRONOUNCEABLE = re.compile(r"(?i)^[^aeiouy]+$|[^aeiouy]{5}|^[a-f]+$|q[^ul]|[jvz][^aeiouys]")
 _SWITCH = re.compile(r"[A-Za-z](?=[^A-Za-z_./:-])|[^A-Za-z_./:-](?=[A-Za-z])|[a-z](?=[A-Z])")
 _SHORTEST_REPEATED = 8
+_PEM = re.compile(rb"(?s)BEGIN[A-Z0-9 ]{0,40}PRIVATE KEY((?:(?!--- ?(?:BEGIN|END) ).){0,30000}+)")
+_KEY_PARTS = {b"digit": rb"(?:[A-Za-z0-9+/]|\\/|\\u002[Bb])", b"gap": rb"(?:\\+[nr]|[^A-Za-z0-9]){1,100}+"}
+# Lines of base64, however they are quoted and joined, and the short last one.
+_KEY_BODY = re.compile(
+    rb"(?<!\\)%(digit)b{16,}+=*(?:%(gap)b(?:%(digit)b{16,}+=*|%(digit)b++=*(?=%(gap)b\Z)))*" % _KEY_PARTS
+)
+_PUBLIC_KEY = re.compile(rb"(?i)pub(lic)?[_-]?key(_md5|_sha256)?\W{1,20}$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +55,14 @@ class Secret:
         return self.placeholder + "\n" * self.value.count("\n")
 
 
+class _Span(NamedTuple):
+    start: int
+    end: int
+    """Both in bytes."""
+    kind: str
+    certain: bool
+
+
 def is_secret_file(path: str) -> bool:
     return bool(_SECRET_FILE.search(path))
 
@@ -60,16 +75,15 @@ def placeholder(origin: str, number: int) -> str:
 def mask(text: str, origin: str) -> tuple[str, tuple[Secret, ...]]:
     """Replace each secret with a placeholder of its own, keeping the line count."""
     data = text.encode(errors="replace")
-    spans = _merged([finding for finding in load_scanner().result().scan(data) if _is_secret(finding)])
+    spans = _merged([*_private_keys(data), *_scanned(data)])
     if not spans:
         return text, ()
     secrets: dict[str, Secret] = {}
     between, found, position = [], [], 0
-    for start, end, finding in spans:
+    for start, end, kind, certain in spans:
         value = data[start:end].decode(errors="replace")
         if value not in secrets:
-            certain = finding.visible and not re.search(r"^gemini_wrapper\.|generic", finding.rule_id)
-            secrets[value] = Secret(placeholder(origin, len(secrets)), _kind(finding), certain, value)
+            secrets[value] = Secret(placeholder(origin, len(secrets)), kind, certain, value)
         between.append(data[position:start].decode(errors="replace"))
         found.append(value)
         position = end
@@ -131,6 +145,23 @@ def load_scanner() -> "Future[Scanner]":
     return future
 
 
+def _private_keys(data: bytes) -> Iterator[_Span]:
+    """The scanner takes all from one PEM header to the next, though code that handles keys has headers too."""
+    for block in _PEM.finditer(data):
+        for body in _KEY_BODY.finditer(data, *block.span(1)):
+            if len(body[0]) >= 40 and _looks_random(body[0].decode("ascii", errors="ignore")):
+                yield _Span(*body.span(), kind="private key", certain=True)
+
+
+def _scanned(data: bytes) -> Iterator[_Span]:
+    for finding in load_scanner().result().scan(data):
+        start, end = finding.location["start_offset"], finding.location["end_offset"]
+        is_guess = re.search(r"^gemini_wrapper\.|generic|curl", finding.rule_id)
+        is_public = is_guess and _PUBLIC_KEY.search(data, max(0, start - 50), start)
+        if _is_secret(finding) and not is_public and not _PEM.search(data, start, end):
+            yield _Span(start, end, _kind(finding), finding.visible and not is_guess)
+
+
 def _is_secret(finding: "Finding") -> bool:
     value = finding.secret
     if PLACEHOLDER.search(value):
@@ -166,15 +197,14 @@ def _looks_random(value: str) -> bool:
     return switches >= 3 or (len(value) >= 20 and value.isalnum())
 
 
-def _merged(findings: list["Finding"]) -> list[tuple[int, int, "Finding"]]:
-    """Byte spans that do not overlap, each with the finding that names it best."""
-    spans: list[tuple[int, int, Finding]] = []
-    for finding in sorted(findings, key=lambda f: (f.location["start_offset"], f.rule_id.startswith("gemini_wrapper"))):
-        start, end = finding.location["start_offset"], finding.location["end_offset"]
-        if spans and start < spans[-1][1]:
-            spans[-1] = (spans[-1][0], max(end, spans[-1][1]), spans[-1][2])
+def _merged(found: Iterable[_Span]) -> list[_Span]:
+    """Spans that do not overlap, each named by the surest rule."""
+    spans: list[_Span] = []
+    for span in sorted(found, key=lambda each: (each.start, not each.certain, each.kind)):
+        if spans and span.start < spans[-1].end:
+            spans[-1] = spans[-1]._replace(end=max(span.end, spans[-1].end))
         else:
-            spans.append((start, end, finding))
+            spans.append(span)
     return spans
 
 

@@ -11,6 +11,7 @@ from gemini_wrapper.engine.pacing import Share
 from gemini_wrapper.engine.prompts import Prompt
 from gemini_wrapper.engine.routing import Target
 from gemini_wrapper.errors import (
+    BlockedError,
     CrashError,
     DeadlineError,
     IneligibleError,
@@ -36,6 +37,8 @@ class Caller:
         self._route, self._ledger, self._seconds = route, ledger, seconds
         self._deadline = asyncio.get_running_loop().time() + seconds
         self.share = Share()
+        self._refusal: RateLimitError | None = None
+        """The latest, if no model has said anything since."""
 
     @property
     def target(self) -> Target:
@@ -75,7 +78,8 @@ class Caller:
             successes = target.pacer.successes
             try:
                 return await self._call_once(prompt, target)
-            except RateLimitError:
+            except RateLimitError as refusal:
+                self._refusal = refusal
                 if target.pacer.successes > successes:
                     refusals = itertools.count(1)
                 if next(refusals) >= MOST_FRUITLESS_REFUSALS:
@@ -105,6 +109,10 @@ class Caller:
             completion = await self._listen(target.backend, request)
             target.pacer.succeeded(call, completion.input_tokens)
         self._ledger.count_call(target.backend.name, completion)
+        if completion.text.strip():
+            self._refusal = None
+        elif self._refusal:
+            raise BlockedError(f"Answers are empty since a rate limit, so wait a minute and continue. {self._refusal}")
         return completion
 
     async def _listen(self, backend: Backend, request: Request) -> Completion:

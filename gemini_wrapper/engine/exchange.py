@@ -13,6 +13,7 @@ MOST_REPAIRS = 2
 MOST_CONTINUATIONS = 50
 MOST_FRUITLESS_CUTS = 4
 MOST_UNREAD_REPLIES = 1
+EMPTY = "The model's answer was empty: it was blocked, thinking used up the output, or the service is overloaded."
 NO_RECEIPTS = "The model did not return the receipts, so it may not have seen every file."
 
 
@@ -52,7 +53,7 @@ class Patience:
                 continue
             if completion.text.strip():
                 return completion
-            self.unread(UnreadError("The model's answer was empty: it was blocked, or thinking used up the output."))
+            self.unread(UnreadError(EMPTY))
 
     def unread(self, error: UnreadError) -> None:
         self._unread += 1

@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import takewhile
 
 from ast_grep_py import SgNode, SgRoot
 
 from gemini_wrapper.syntax.languages import GRAMMARS, SCRIPTS, Grammar
 from gemini_wrapper.syntax.modules import python_all, python_imports, script_exports, script_imported_names
+
+LAST_COLUMN = 20_000
 
 _NAME = re.compile(r"[\w$#.:~?!-]+")
 
@@ -20,6 +23,7 @@ class Definition:
     kind: str
     first_line: int
     last_line: int
+    column: int
     public: bool
     member: bool
     signature: str
@@ -66,7 +70,8 @@ def outline(text: str, language: str | None) -> Outline:
 
 
 def definition_nodes(root: SgNode, language: str) -> Iterator[tuple[Definition, SgNode]]:
-    return _definitions(root, GRAMMARS[language], owner="")
+    # The parser counts a node's column from the start of its line, so one endless line would take minutes.
+    return takewhile(lambda found: found[0].column < LAST_COLUMN, _definitions(root, GRAMMARS[language], owner=""))
 
 
 @cache
@@ -94,6 +99,7 @@ def _definitions(parent: SgNode, grammar: Grammar, *, owner: str) -> Iterator[tu
                 kind=kind,
                 first_line=span.start.line + 1,
                 last_line=span.end.line + 1,
+                column=span.start.column,
                 public=not re.search(grammar.private, heading),
                 member=bool(owner),
                 signature=signature.strip()[:1_000],

@@ -78,7 +78,11 @@ async def run(args: Args, job: Job) -> Result:
     is_own_enough = len(parts) == 1 and not (job.ledger.rejected or opinion.refuted or secrets)
     summary = notes[0] if is_own_enough else await summarise(job, {"focus": "a change"}, notes, found)
     return Result(
-        head={"verdict": _verdict(found, job), "summary": summary, "counts": findings.counts(found, opinion.refuted)},
+        head={
+            "verdict": _verdict(found, skipped, job),
+            "summary": summary,
+            "counts": findings.counts(found, opinion.refuted),
+        },
         lists={"findings": findings.listing(found), "refuted": Listing(items=opinion.refuted, shown=0)},
         checked=("scope", "citations"),
         memory={"notes": notes},
@@ -127,10 +131,11 @@ def _new_secrets(changes: dict[str, Change], skipped: dict[str, str]) -> list[Js
     return [each for each in found if "line" not in each or each["line"] in changes[each["path"]].touched_lines]
 
 
-def _verdict(found: list[Json], job: Job) -> str:
+def _verdict(found: list[Json], skipped: dict[str, str], job: Job) -> str:
     if any(each["severity"] in ("critical", "high") for each in found):
         return "request_changes"
-    return "not_reviewed" if job.ledger.unread() else "comment" if found else "approve"
+    has_gaps = job.ledger.unread() or {"unreadable", "too_large", "damaged"} & set(skipped.values())
+    return "not_reviewed" if has_gaps else "comment" if found else "approve"
 
 
 TASK = Task(

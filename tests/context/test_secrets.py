@@ -27,6 +27,7 @@ def test_a_secret_is_masked_and_nothing_else(line, secret):
         'key = "settings.account.twoFactorEnabled"',
         "cache_key = sha256_hexdigest",
         "token: Base64UrlEncodedString;",
+        "curl --pinnedpubkey 'sha256//ce118b51897f4452dc' https://example.com",
         'key = "aes-256-gcm"',
         'url = f"postgres://{user}:{password}@{host}/main"',
         "DATABASE_URL=mysql://root:${MYSQL_PASSWORD}@db/app",
@@ -43,8 +44,25 @@ def test_each_secret_has_its_own_placeholder_wherever_it_recurs_and_lines_are_ke
     masked, secrets = mask(text, "a.py")
 
     assert masked.count("\n") == text.count("\n") and masked.endswith("last = 1\n")
-    assert [secret.value for secret in secrets] == [PRIVATE_KEY, value, TOKEN]
+    assert [secret.value for secret in secrets] == ["\n".join(KEY_LINES), value, TOKEN]
     assert PLACEHOLDER.findall(masked) == [secrets[index].placeholder for index in (0, 1, 1, 2)]
+
+
+BEGIN, *_, END = PRIVATE_KEY.split("\n")
+HANDLER = f'const HEAD = "{BEGIN}";\nfunction stripTheEnvelopeFromTheKey(pem) {{\n  eval(pem);\n  return pem.replace(HEAD, "");\n}}\n'
+
+
+@pytest.mark.parametrize("joint", ["\n", "\\n", '\\r\\n" +\n        "', "\n# ", "\\\\n", " "])
+@pytest.mark.parametrize("handlers", [0, 1, 2])
+def test_of_a_private_key_only_the_body_is_masked(joint, handlers):
+    lines = [*KEY_LINES, "a1\\/Zk\\u002B" * 9, "q8Zr2Lm="]
+    before, after = f'{HANDLER * handlers}key = "{BEGIN}{joint}', f'{joint}{END}"\n{HANDLER}strip("{END}")\n'
+    masked, (found,) = mask(before + joint.join(lines) + after, "a.js")
+    assert masked == before + found.cover + after and found.certain
+
+
+def test_code_between_pem_headers_is_no_secret():
+    assert mask(text := f'{HANDLER}{HANDLER}strip("{END}")\n', "a.js") == (text, ())
 
 
 async def test_a_secret_found_in_one_file_is_masked_in_the_others(tools, api, project):
@@ -77,5 +95,5 @@ async def test_planted_secrets_reach_neither_the_model_nor_the_disk(api, project
     for secret in (in_env, in_question, *KEY_LINES, *(secret for _, secret in LINES)):
         assert secret not in everything
     from_scanner = [(each["path"], each.get("line")) for each in found if each.get("source") == "scanner"]
-    assert set(from_scanner) == {(".env", None), *(("app.py", line) for line in range(1, len(LINES) + 2))}
+    assert set(from_scanner) == {(".env", None), *(("app.py", n) for n in (*range(1, len(LINES) + 1), len(LINES) + 2))}
     assert audit["input"]["redactions"] == len(LINES) + 1

@@ -218,3 +218,10 @@ async def test_an_unusable_key_or_proxy_is_named(tools, project, monkeypatch, va
     write(project, {"app.py": module("app")})
     message = (await tools.analyze(path="."))["error"]["message"]
     assert ("GEMINI_API_KEY" in message or "proxy" in message) and "hidden" not in message
+
+
+async def test_empty_answers_after_a_rate_limit_name_it(tools, api):
+    api.script(rate_limit(0.05))
+    api.respond = lambda call: Step(text="")
+    message = (await tools.delegate(task="Say something."))["error"]["message"]
+    assert "wait a minute" in message and "exceeded your current quota" in message

@@ -87,6 +87,15 @@ async def test_a_cli_that_dies_in_mid_call_is_started_again(tools, api, project)
     assert (await job)["status"] == "complete"
 
 
+async def test_a_cli_that_exits_over_its_quota_is_not_taken_for_a_crash(tools, tmp_path, monkeypatch):
+    last_words = "Warning: 256 colours.\\nTerminalQuotaError: You have exhausted your daily quota on this model."
+    write(tmp_path, {"spent": f'#!/bin/sh\nprintf "{last_words}" >&2\nexit 1\n'})
+    (tmp_path / "spent").chmod(0o755)
+    monkeypatch.setenv("GEMINI_CMD", str(tmp_path / "spent"))
+    error = (await tools.delegate(task="Hello."))["error"]
+    assert error["code"] == "quota" and "midnight" in error["message"]
+
+
 async def test_a_cli_without_a_login_says_so(tools, project, monkeypatch):
     monkeypatch.delenv("GEMINI_API_KEY")
     write(project, {"app.py": module("app")})
