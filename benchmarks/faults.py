@@ -66,7 +66,7 @@ class Trial:
 
     async def harass(self, tools, jobs, *, kill_server):
         working = asyncio.create_task(self.finish(tools, jobs))
-        while not (await asyncio.wait([working], timeout=self.chance.uniform(3, 12)))[0]:
+        while not (await asyncio.wait([working], timeout=self.chance.uniform(1, 4)))[0]:
             victims = {"CLI": self.clis(tools), "server": [tools.process] * kill_server}
             name = self.chance.choice(list(victims))
             for victim in victims[name][:1]:

@@ -1,6 +1,7 @@
 """A throwaway home, project and model API for one benchmark."""
 
 import contextlib
+import re
 import statistics
 import tempfile
 import time
@@ -26,6 +27,10 @@ def rig():
     with tempfile.TemporaryDirectory() as name, GeminiStandIn() as api:
         (project := Path(name) / "project").mkdir()
         yield Rig(api, project, bare_environment(Path(name), api.url) | {"GEMINI_CMD": str(cli_path("gemini"))})
+
+
+def peak_megabytes(process):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) // 1024
 
 
 async def timed(awaitable):

@@ -64,12 +64,16 @@ class Surroundings(ABC):
         return list(dict.fromkeys(path for paths in found for path in paths))
 
     def _nearest(self, candidates: Iterable[str], to: Collection[str]) -> list[str]:
-        folders = {posixpath.dirname(path) for path in to}
+        folders = {folder for path in to for folder in _folders_of(path)}
 
         def distance(path: str) -> tuple[bool, int, str]:
-            return is_test(path), -max(len(posixpath.commonpath([path, each])) for each in folders), path
+            return is_test(path), -max(map(len, folders.intersection(_folders_of(path))), default=0), path
 
         return sorted((path for path in candidates if path not in to), key=distance)[:MOST_PARSED]
+
+
+def _folders_of(path: str) -> list[str]:
+    return [path[: slash.start()] for slash in re.finditer("/", path)]
 
 
 class AmongDocuments(Surroundings):

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import signal
+import sys
 from typing import NoReturn
 
 from mcp.server.stdio import stdio_server
@@ -16,6 +17,8 @@ SHUTDOWN_SECONDS = 0.4
 
 
 async def serve() -> NoReturn:
+    # A request waits this long for a busy thread at each of its many small steps. The default is five times as long.
+    sys.setswitchinterval(0.001)
     jobs, leaving = Jobs(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         with contextlib.suppress(NotImplementedError):  # Windows

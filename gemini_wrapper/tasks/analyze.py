@@ -9,26 +9,24 @@ from gemini_wrapper.context.graph import import_graph
 from gemini_wrapper.context.selecting import Selection
 from gemini_wrapper.context.surroundings import AmongDocuments
 from gemini_wrapper.engine.job import Job
-from gemini_wrapper.engine.journal import Caching
 from gemini_wrapper.results import Json, Listing, Result, Tier
 from gemini_wrapper.tasks.steps import findings
 from gemini_wrapper.tasks.steps.follow_up import answer_question
 from gemini_wrapper.tasks.steps.reading import Reader
 from gemini_wrapper.tasks.steps.second_opinion import SecondOpinion
 from gemini_wrapper.tasks.steps.since import Comparison, file_hashes
-from gemini_wrapper.tasks.task import ANY_CASE, Depth, JobArguments, Paths, Pattern, Task
+from gemini_wrapper.tasks.task import ANY_CASE, CachedArguments, Depth, Paths, Pattern, Task
 
 Focus = Literal["architecture", "patterns", "dependencies", "security", "performance", "all"]
 
 
-class Args(JobArguments):
+class Args(CachedArguments):
     path: Paths
     pattern: Pattern = ()
     depth: Depth = Field("medium", description="Deeper means smaller shards and a closer reading.")
     focus: Annotated[Focus, ANY_CASE] = Field("all", description="What to look for.")
     question: str | None = Field(None, description="Answered from the files, with checked quotes.")
     since: str | None = Field(None, description="An earlier audit's session id: report what is fixed and what is new.")
-    fresh: bool = Field(False, description="Do not reuse cached answers.")
 
     @property
     def is_structural(self) -> bool:
@@ -45,9 +43,6 @@ class Args(JobArguments):
 
     def typed_paths(self) -> tuple[str, ...]:
         return self.path
-
-    def caching(self) -> Caching:
-        return "fresh" if self.fresh else "shared"
 
 
 async def run(args: Args, job: Job) -> Result:

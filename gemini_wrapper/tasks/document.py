@@ -8,12 +8,11 @@ from pydantic import Field
 
 from gemini_wrapper.context.selecting import Selection
 from gemini_wrapper.engine.job import Job
-from gemini_wrapper.engine.journal import Caching
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.results import Listing, Result, clip
 from gemini_wrapper.tasks.steps.authoring import Author, files_listing
 from gemini_wrapper.tasks.steps.documenting import Documenter, Written
-from gemini_wrapper.tasks.task import ANY_CASE, JobArguments, Paths, Task, Texts
+from gemini_wrapper.tasks.task import ANY_CASE, CachedArguments, Paths, Task, Texts
 
 SECTIONS = {
     "markdown": ("Overview", "Architecture", "Usage"),
@@ -23,7 +22,7 @@ FILES = {"markdown": "docs/overview.md", "readme": "README.md", "api": "docs/api
 PREVIEW_CHARACTERS = 1_200
 
 
-class Args(JobArguments):
+class Args(CachedArguments):
     scope: Paths
     format: Annotated[Literal["markdown", "readme", "api", "jsdoc"], ANY_CASE] = Field(
         "markdown", description="api covers every public symbol. jsdoc adds JSDoc or Python docstrings to the code."
@@ -37,9 +36,6 @@ class Args(JobArguments):
 
     def typed_paths(self) -> tuple[str, ...]:
         return self.scope
-
-    def caching(self) -> Caching:
-        return "shared"
 
 
 async def run(args: Args, job: Job) -> Result:

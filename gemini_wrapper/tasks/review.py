@@ -13,7 +13,6 @@ from gemini_wrapper.context.revisions import Revision
 from gemini_wrapper.context.selecting import Selection
 from gemini_wrapper.context.shards import Shard, fitting
 from gemini_wrapper.engine.job import Job
-from gemini_wrapper.engine.journal import Caching
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.results import Json, Listing, Result, Tier, counted
 from gemini_wrapper.tasks.steps import findings
@@ -21,11 +20,11 @@ from gemini_wrapper.tasks.steps.findings import Citing
 from gemini_wrapper.tasks.steps.follow_up import answer_question
 from gemini_wrapper.tasks.steps.reading import HUNTING_TOKENS, summarise
 from gemini_wrapper.tasks.steps.second_opinion import SecondOpinion
-from gemini_wrapper.tasks.task import ANY_CASE, Depth, JobArguments, Task
+from gemini_wrapper.tasks.task import ANY_CASE, CachedArguments, Depth, Task
 from gemini_wrapper.validation.change_citations import ChangeLocator
 
 
-class Args(JobArguments):
+class Args(CachedArguments):
     mode: Annotated[Literal["uncommitted", "base", "commit", "custom"], ANY_CASE] = Field(
         "uncommitted", description="custom reviews only for what prompt says."
     )
@@ -42,9 +41,6 @@ class Args(JobArguments):
 
     def needs_model(self) -> bool:
         return False  # An empty diff needs none.
-
-    def caching(self) -> Caching:
-        return "shared"
 
 
 async def run(args: Args, job: Job) -> Result:

@@ -11,17 +11,16 @@ from gemini_wrapper.context.documents import Document
 from gemini_wrapper.context.layout import folders_above, main_folders
 from gemini_wrapper.context.selecting import Selection
 from gemini_wrapper.engine.job import Job
-from gemini_wrapper.engine.journal import Caching
 from gemini_wrapper.results import Json, Listing, Result, counted, without_empty
 from gemini_wrapper.tasks.steps.covering import Coverer
 from gemini_wrapper.tasks.steps.follow_up import answer_question
 from gemini_wrapper.tasks.steps.reading import HUNTING_TOKENS, summarise
-from gemini_wrapper.tasks.task import JobArguments, Paths, Pattern, Task
+from gemini_wrapper.tasks.task import CachedArguments, Paths, Pattern, Task
 
 FILES_PER_SHARD = 200
 
 
-class Args(JobArguments):
+class Args(CachedArguments):
     path: Paths
     pattern: Pattern = ()
     max_files: int | None = Field(None, gt=0, description="Count the files after this many as skipped.")
@@ -39,9 +38,6 @@ class Args(JobArguments):
 
     def typed_paths(self) -> tuple[str, ...]:
         return self.path
-
-    def caching(self) -> Caching:
-        return "shared"
 
 
 async def run(args: Args, job: Job) -> Result:

@@ -88,6 +88,15 @@ class JobArguments(Arguments):
         return "private"
 
 
+class CachedArguments(JobArguments):
+    """For a task whose answers are worth sharing between jobs."""
+
+    fresh: bool = Field(False, description="Do not reuse cached answers.")
+
+    def caching(self) -> Caching:
+        return "fresh" if self.fresh else "shared"
+
+
 A = TypeVar("A", bound=JobArguments)
 
 

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.harness import in_process, module, package, places, write
 
 
@@ -17,6 +19,15 @@ async def test_fresh_and_another_model_bypass_the_cache(tools, api, project):
     for arguments in ({}, {"fresh": True}, {"model": "gemini-other"}):
         assert (await tools.analyze(path=".", **arguments))["usage"]["calls"] == 1
     assert api.calls[-1].model == "gemini-other"
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"), [("scan", {"path": "."}), ("document", {"scope": ".", "format": "api"})]
+)
+async def test_other_cached_tools_can_be_fresh_too(tools, project, tool, arguments):
+    write(project, {"app.py": module("app")})
+    calls = [(await getattr(tools, tool)(**arguments, fresh=fresh))["usage"]["calls"] for fresh in (False, False, True)]
+    assert calls == [1, 0, 1]
 
 
 async def test_an_edit_or_a_new_file_sends_two_shards_at_most(tools, api, project, small_shards):
