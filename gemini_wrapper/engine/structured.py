@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -17,23 +18,30 @@ from gemini_wrapper.validation.schemas import Schema
 Check = Callable[[Json], Iterable[Problem]]
 """Sees only what fits the schema, and runs in a thread."""
 
+# Checking is pure Python, so more threads would be no faster, and would crowd out the event loop.
+_CHECKER = ThreadPoolExecutor(1, thread_name_prefix="checks")
+
 
 async def ask_json(exchange: Exchange, prompt: Prompt, check: Check | None) -> Answer:
     assert prompt.schema
     schema, asking = prompt.schema, prompt
     for _ in range(MOST_REPAIRS + 1):
         answer = await _whole_answer(exchange, asking, schema)
-        problems = await asyncio.to_thread(find_problems, answer, schema, check)
+        problems = await _checked(answer, schema, check)
         rejected: list[Json] = []
         if problems and all(problem.item for problem in problems):
             answer, rejected = await _repair_items(exchange, prompt, check, answer, problems)
-            problems = await asyncio.to_thread(find_problems, answer, schema, check)
+            problems = await _checked(answer, schema, check)
         if not problems:
             return Answer(answer, rejected)
         await exchange.save_draft(None)
         exchange = replace(exchange, draft=None)
         asking = prompt.followed_by("correct", previous=compact(answer), tag=prompt.key[:8], problems=problems)
     raise still_invalid(problems, answer)
+
+
+async def _checked(answer: Json, schema: Schema, check: Check | None) -> list[Problem]:
+    return await asyncio.wrap_future(_CHECKER.submit(find_problems, answer, schema, check))
 
 
 def find_problems(answer: Json, schema: Schema, check: Check | None) -> list[Problem]:
@@ -125,7 +133,7 @@ async def _repair_items(
         hopeless |= asked.keys() - corrected.keys()
         for (name, index), item in corrected.items():
             answer[name][index] = item
-        faults = _by_item(await asyncio.to_thread(find_problems, answer, schema, check))
+        faults = _by_item(await _checked(answer, schema, check))
     rejected = {compact(each): each for key, own in faults.items() for each in [_rejection(answer, key, own)]}
     kept = {name: [item for i, item in enumerate(answer[name]) if (name, i) not in faults] for name in lists}
     return answer | kept, list(rejected.values())
