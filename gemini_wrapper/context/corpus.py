@@ -12,7 +12,8 @@ from cachetools import LRUCache
 from gemini_wrapper.context.documents import Document
 from gemini_wrapper.context.reading import MAX_FILE_BYTES, SkippedError, read_bytes, to_document
 from gemini_wrapper.context.roots import Roots
-from gemini_wrapper.context.secrets import load_scanner, mask, mask_known
+from gemini_wrapper.context.secret_spans import load_scanner
+from gemini_wrapper.context.secrets import mask, mask_known
 from gemini_wrapper.context.selecting import Candidate, Selection, select
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.hashing import digest

@@ -1,4 +1,4 @@
-# Rules added to the scanner's own. `secrets.py` then judges each match by the last part of its rule's id:
+# Rules added to the scanner's own. `secret_spans.py` then judges each match by the last part of its rule's id:
 # `random` values must look random, and a `password` must have a letter and a digit.
 rules:
   - name: Secret assigned to a name

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from gemini_wrapper.context.documents import Document
 from gemini_wrapper.context.graph import Modules, module_name
-from gemini_wrapper.context.layout import is_test
+from gemini_wrapper.context.layout import folders_above, is_test
 from gemini_wrapper.syntax.languages import is_code
 
 MOST_PARSED = 300
@@ -64,16 +64,12 @@ class Surroundings(ABC):
         return list(dict.fromkeys(path for paths in found for path in paths))
 
     def _nearest(self, candidates: Iterable[str], to: Collection[str]) -> list[str]:
-        folders = {folder for path in to for folder in _folders_of(path)}
+        folders = {folder for path in to for folder in folders_above(path)}
 
         def distance(path: str) -> tuple[bool, int, str]:
-            return is_test(path), -max(map(len, folders.intersection(_folders_of(path))), default=0), path
+            return is_test(path), -max(map(len, folders.intersection(folders_above(path))), default=0), path
 
         return sorted((path for path in candidates if path not in to), key=distance)[:MOST_PARSED]
-
-
-def _folders_of(path: str) -> list[str]:
-    return [path[: slash.start()] for slash in re.finditer("/", path)]
 
 
 class AmongDocuments(Surroundings):

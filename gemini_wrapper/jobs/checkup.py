@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from typing import Literal, NamedTuple
 
-from gemini_wrapper.context.secrets import load_scanner
+from gemini_wrapper.context.secret_spans import load_scanner
 from gemini_wrapper.errors import WrapperError
 from gemini_wrapper.jobs.host import Host
 from gemini_wrapper.jobs.service import Jobs

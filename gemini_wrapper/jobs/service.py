@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from gemini_wrapper.context.roots import OutsideRootsError
-from gemini_wrapper.context.secrets import load_scanner, mask
+from gemini_wrapper.context.secret_spans import load_scanner
+from gemini_wrapper.context.secrets import mask
 from gemini_wrapper.engine.answering import Plan
 from gemini_wrapper.errors import InputError, StorageError, WrapperError
 from gemini_wrapper.jobs import replies

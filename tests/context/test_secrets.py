@@ -1,6 +1,7 @@
 import pytest
 
-from gemini_wrapper.context.secrets import PLACEHOLDER, is_secret_file, mask
+from gemini_wrapper.context.secret_spans import PLACEHOLDER
+from gemini_wrapper.context.secrets import is_secret_file, mask
 from tests.context.planted import KEY_LINES, LINES, PRIVATE_KEY, TOKEN, noise
 from tests.harness import git, in_process, stored_text, write
 from tests.standin.server import Step

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from gemini_wrapper.context.secrets import PLACEHOLDER
+from gemini_wrapper.context.secret_spans import PLACEHOLDER
 from tests.harness import DJANGO, copy_python_files, on_stdio, write
 from tests.standin.gemini import limited
 

@@ -13,6 +13,7 @@ from gemini_wrapper.context.selecting import Selection
 from gemini_wrapper.context.shards import Shard
 from gemini_wrapper.context.tree import Target
 from gemini_wrapper.context.workspace import workspace
+from gemini_wrapper.engine.exchange import MOST_REPAIRS
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.engine.prompts import NO_TOOLS, Tools
 from gemini_wrapper.errors import InputError, InvalidAnswerError
@@ -24,7 +25,6 @@ from gemini_wrapper.tasks.steps.reading import UNDERSTANDING_TOKENS
 from gemini_wrapper.validation.callers_schema import callers_schema
 from gemini_wrapper.validation.problems import Problem
 
-MOST_REPAIRS = 2
 INLINE_CONTEXT_CHARACTERS = 20_000
 AGENT_CONTEXT_TOKENS = 100_000
 _DELETION = re.compile(r"(?m)^DELETE: `?(.+?)`?\n?$")

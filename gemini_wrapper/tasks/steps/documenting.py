@@ -9,7 +9,7 @@ from functools import cached_property
 
 from gemini_wrapper.context.documents import Document
 from gemini_wrapper.context.layout import is_test
-from gemini_wrapper.context.secrets import PLACEHOLDER
+from gemini_wrapper.context.secret_spans import PLACEHOLDER
 from gemini_wrapper.context.shards import Piece
 from gemini_wrapper.context.tree import Target
 from gemini_wrapper.errors import InputError, InvalidAnswerError

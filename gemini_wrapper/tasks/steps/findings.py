@@ -53,9 +53,11 @@ def merge(findings: Iterable[Json]) -> list[Json]:
             name = None if f"F-{seed[:6]}" in taken else f"F-{seed[:6]}"
         taken.add(name)
         unique[index] = {"id": name, **finding}
-    return sorted(
-        unique, key=lambda finding: (SEVERITIES.index(finding["severity"]), finding.get("status") == "unconfirmed")
-    )
+    return ranked(unique)
+
+
+def ranked(findings: Iterable[Json]) -> list[Json]:
+    return sorted(findings, key=lambda each: (SEVERITIES.index(each["severity"]), each.get("status") == "unconfirmed"))
 
 
 def counts(findings: list[Json], refuted: Sequence[Json] = ()) -> dict[str, int]:

@@ -10,6 +10,7 @@ from gemini_wrapper.context.surroundings import Surroundings
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.errors import UnreadError
 from gemini_wrapper.results import SEVERITIES, Json, without_empty
+from gemini_wrapper.tasks.steps.findings import ranked
 from gemini_wrapper.validation.change_citations import ChangeLocator
 from gemini_wrapper.validation.citations import Locator
 from gemini_wrapper.validation.problems import Problem
@@ -39,10 +40,7 @@ class SecondOpinion:
             each | (verdicts.get(each["id"]) or {"status": "unconfirmed"}) if _is_due(each) else each for each in found
         ]
         self.refuted += [each for each in vetted if each.get("status") == "refuted"]
-        standing = [each for each in vetted if each.get("status") != "refuted"]
-        return sorted(
-            standing, key=lambda each: (SEVERITIES.index(each["severity"]), each.get("status") == "unconfirmed")
-        )
+        return ranked(each for each in vetted if each.get("status") != "refuted")
 
     async def _examine(self, finding: Json) -> Json:
         job = self.job.for_second_opinion()
