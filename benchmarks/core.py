@@ -52,9 +52,7 @@ async def django(rig):
     copy_python_files(DJANGO, rig.project)
     rig.api.model.flaw = r"mark_safe\("
     async with on_stdio(rig.project, rig.env) as tools:
-        first, _ = await timed(tools.analyze(**AUDIT, dry_run=True))
-        again, _ = await timed(tools.analyze(**AUDIT, dry_run=True))
-        yield "Django: first dry run in a running server; repeat", f"{first:.2f} s; {again:.2f} s"
+        await tools.analyze(**AUDIT, dry_run=True)  # The rows below are for a server that has seen the files.
         seconds, _ = await timed(completed(tools, tools.scan(path=".", include_content=False)))
         yield "Django: scan without content", f"{seconds:.1f} s"
 

@@ -47,8 +47,9 @@ class Trial:
                 job = waiting.pop()
                 if job not in self.ids:
                     self.ids[job] = (await tools.analyze(path=f"job{job}", fresh=True, wait_seconds=0))["session_id"]
-                while (reply := await tools.resume(session_id=self.ids[job]))["status"] != "complete":
-                    self.counts["resumed"] += reply["status"] != "running"
+                reply = await tools.resume(session_id=self.ids[job])
+                while reply["status"] != "complete":
+                    reply = await tools.resume(session_id=self.ids[job])
                 found = (await tools.whole(reply))["findings"]
                 self.findings[job] = sorted(
                     (each["id"], each["path"], each["line"], each["severity"]) for each in found
@@ -100,8 +101,8 @@ async def faults(rig):
 
     counts, same = trial.counts, sum(trial.findings[job] == clean.findings[job] for job in range(JOBS))
     yield (
-        f"{JOBS} jobs, {AT_ONCE} at a time: calls that failed; kills of the CLI; of the server; stopped jobs resumed",
-        f"{counts['faults']} of {len(rig.api.calls) - calls}; {counts['CLI']}; {counts['server']}; {counts['resumed']}",
+        f"{JOBS} jobs, {AT_ONCE} at a time: calls that failed; kills of the CLI; of the server",
+        f"{counts['faults']} of {len(rig.api.calls) - calls}; {counts['CLI']}; {counts['server']}",
     )
     yield "Jobs with exactly the findings of a clean run", f"{same} of {JOBS}"
     yield "Processes left", f"{sum(map(is_running, trial.processes))} of {len(trial.processes)} seen"
