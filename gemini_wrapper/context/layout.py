@@ -1,5 +1,6 @@
 """What paths alone tell about a tree."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Collection, Iterable
@@ -14,8 +15,7 @@ def is_test(path: str) -> bool:
 
 
 def folders_above(path: str) -> list[str]:
-    parts = path.split("/")[:-1]
-    return [posixpath.join(*parts[:depth]) for depth in range(1, len(parts) + 1)]
+    return list(itertools.accumulate(filter(None, path.split("/")[:-1]), "{}/{}".format))
 
 
 def deepest_of(folders: Collection[str], path: str) -> str:

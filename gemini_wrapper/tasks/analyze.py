@@ -54,7 +54,8 @@ async def run(args: Args, job: Job) -> Result:
         return await opinion.vet(await comparison.compare(found) if comparison else found)
 
     graph = await asyncio.to_thread(import_graph, corpus.documents) if args.is_structural else None
-    reader = Reader(job, corpus, {"focus": args.focus, "depth": args.depth, "question": args.question}, graph, vet)
+    brief = {"focus": args.focus, "depth": args.depth, "question": args.question}
+    reader = await asyncio.to_thread(Reader, job, corpus, brief, graph, vet)
     audits_security = args.focus == "security" or (args.focus == "all" and not args.question)
     secrets = list(findings.secret_findings(corpus.documents, corpus.skipped)) if audits_security else []
     reading = await (reader.understand if args.question or args.is_structural else reader.hunt)(secrets)

@@ -49,6 +49,10 @@ async def run(args: Args, job: Job) -> Result:
     else:
         files, summaries, notes = await outlining, {}, []
         summary = f"{counted(len(files), 'file')} with {counted(sum(each['lines'] for each in files), 'line')}."
+    return await asyncio.to_thread(_result, summary, files, summaries, notes)
+
+
+def _result(summary: str, files: list[Json], summaries: dict[str, str], notes: list[str]) -> Result:
     return Result(
         head={"summary": summary, "total_files": len(files), "structure": _structure(files)},
         lists={
