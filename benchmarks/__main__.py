@@ -1,10 +1,12 @@
 import asyncio
 import sys
 
-from benchmarks import cluster, core, faults, peers, wide
+from benchmarks import cluster, core, faults, matrix, peers, wide
 from benchmarks.rig import rig
 
-BENCHMARKS = {each.__name__: each for each in (*peers.ALL, *core.ALL, *wide.ALL, *cluster.ALL, *faults.ALL)}
+BENCHMARKS = {
+    each.__name__: each for each in (*peers.ALL, *core.ALL, *matrix.ALL, *wide.ALL, *cluster.ALL, *faults.ALL)
+}
 
 
 async def main(names):

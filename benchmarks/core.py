@@ -1,11 +1,11 @@
 """The main job, small and large."""
 
-import asyncio
 import math
+import statistics
 import time
 
-from benchmarks.rig import median_seconds, timed
-from tests.harness import DJANGO, copy_python_files, module, on_stdio, run, write
+from benchmarks.rig import command_seconds, median_seconds, timed
+from tests.harness import DJANGO, copy_python_files, module, on_stdio, write
 from tests.standin.gemini import limited
 from tests.standin.server import Step
 
@@ -38,14 +38,8 @@ async def small_job(rig):
 async def commands(rig):
     write(rig.project, {"app.py": module("app")})
     for words in ("--help", "status", "scan . --no-include-content", "analyze . --fresh"):
-
-        def command(words=words):
-            run(*words.split(), cwd=rig.project, env=rig.env).check_returncode()
-
-        yield (
-            f"`gemini-wrapper {words}`, one file",
-            f"{await median_seconds(lambda: asyncio.to_thread(command), 5):.2f} s",
-        )
+        seconds = [await command_seconds(rig, rig.env, *words.split()) for _ in range(5)]
+        yield f"`gemini-wrapper {words}`, one file", f"{statistics.median(seconds):.2f} s"
 
 
 async def django(rig):

@@ -1,5 +1,6 @@
 """A throwaway home, project and model API for one benchmark."""
 
+import asyncio
 import contextlib
 import re
 import statistics
@@ -8,7 +9,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.harness import bare_environment, cli_path
+from tests.harness import bare_environment, cli_path, git, run
 from tests.standin.gemini import GeminiStandIn
 
 
@@ -27,6 +28,17 @@ def rig():
     with tempfile.TemporaryDirectory() as name, GeminiStandIn() as api:
         (project := Path(name) / "project").mkdir()
         yield Rig(api, project, bare_environment(Path(name), api.url) | {"GEMINI_CMD": str(cli_path("gemini"))})
+
+
+def commit_all(project):
+    for words in (("init", "-q"), ("add", "."), ("commit", "-qm", "Start")):
+        git(project, *words)
+
+
+async def command_seconds(rig, env, *words):
+    seconds, done = await timed(asyncio.to_thread(run, *words, cwd=rig.project, env=env))
+    assert done.returncode == 0, done.stderr
+    return seconds
 
 
 def peak_megabytes(process):

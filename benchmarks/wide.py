@@ -1,25 +1,12 @@
-"""Large inputs of other shapes than Django's, and every tool on every backend."""
+"""Large inputs of other shapes than Django's."""
 
 import asyncio
-from pathlib import Path
 
 from benchmarks.core import AUDIT, completed
-from benchmarks.rig import median_seconds, peak_megabytes, timed
-from tests.harness import DJANGO, copy_python_files, git, module, on_stdio, run, vendor_environment, write
+from benchmarks.rig import command_seconds, commit_all, median_seconds, peak_megabytes, timed
+from tests.harness import DJANGO, copy_python_files, module, on_stdio, write
 from tests.redis_server import RedisServer
-from tests.standin.anthropic import AnthropicStandIn
-from tests.standin.openai import OpenAiStandIn
 from tests.standin.server import Step
-from tests.tasks.test_dialogue import converses
-
-
-def _command(rig, env, *words):
-    return timed(asyncio.to_thread(lambda: run(*words, cwd=rig.project, env=env).check_returncode()))
-
-
-def _commit(project):
-    for words in (("init", "-q"), ("add", "."), ("commit", "-qm", "Start")):
-        git(project, *words)
 
 
 async def _both_ways(rig, env, tool, *words, **arguments):
@@ -30,19 +17,19 @@ async def _both_ways(rig, env, tool, *words, **arguments):
         while not (await asyncio.wait([job], timeout=0.05))[0]:
             waits.append((await timed(tools.status()))[0])
         peak = peak_megabytes(tools.process)
-    command, _ = await _command(rig, env, tool, *words)
+    command = await command_seconds(rig, env, tool, *words)
     return f"{job.result()[0]:.1f} s in {peak} MB, `status` within {max(waits) * 1000:.0f} ms; {command:.1f} s"
 
 
 async def ten_djangos(rig):
     env = rig.on("gemini-api", GEMINI_WRAPPER_MAX_INPUT_TOKENS="100000000")
     rig.api.model.flaw = r"mark_safe\("
-    for copies in (1, 10):
+    for copies, label in ((1, "Django"), (10, "ten copies of it")):
         for number in range(copies):
             copy_python_files(DJANGO, rig.project / f"copy{number}")
         words = (".", "--focus", "security", "--fresh")
         yield (
-            f"Audit of Django, {copies} times over",
+            f"Audit of {label}",
             await _both_ways(rig, env, "analyze", *words, **AUDIT, fresh=True),
         )
         rig.api.calls.clear()
@@ -69,7 +56,7 @@ async def many_findings(rig):
 
 async def large_change(rig):
     copy_python_files(DJANGO, rig.project)
-    _commit(rig.project)
+    commit_all(rig.project)
     for file in sorted(rig.project.rglob("*.py"))[:2_500:5]:
         file.write_bytes(file.read_bytes() + b"\nedited = True  # FLAW\n")
     yield "Review of a 500-file diff", await _both_ways(rig, rig.on("gemini-api"), "review", "--fresh", fresh=True)
@@ -91,43 +78,11 @@ async def many_sessions(rig):
                     await completed(tools, tools.delegate(task=f"Count to {number}."))
                 job = await median_seconds(lambda: completed(tools, tools.delegate(task="One more.")), 9)
                 listing = await median_seconds(tools.status, 9)
-            command, _ = await _command(rig, env, "status")
+            command = await command_seconds(rig, env, "status")
             yield (
                 f"With 1,000 sessions in {store}: a job; `status`; the command",
                 f"{job * 1000:.0f} ms; {listing * 1000:.0f} ms; {command:.2f} s",
             )
 
 
-_SMALL = {
-    "analyze": {"path": ".", "fresh": True},
-    "scan": {"path": ".", "fresh": True},
-    "review": {"fresh": True},
-    "delegate": {"task": "Say something."},
-    "dialogue": {"topic": "A cache.", "questions": ["Where?"]},
-    "generate": {"spec": "Notes.", "files": [{"path": "notes.txt"}]},
-    "document": {"scope": ".", "format": "api", "fresh": True},
-}
-
-
-async def every_tool(rig):
-    write(rig.project, {"app.py": module("app", flaws=())})
-    _commit(rig.project)
-    write(rig.project, {"app.py": module("app")})
-    home = Path(rig.env["HOME"])
-    with AnthropicStandIn() as anthropic, OpenAiStandIn() as openai:
-        vendors = vendor_environment("claude", home, anthropic.url) | vendor_environment("codex", home, openai.url)
-        for each in (rig.api, anthropic, openai):
-            converses(each)
-        for backend in ("gemini-api", "gemini", "codex", "claude"):
-            async with on_stdio(rig.project, rig.on(backend, **vendors)) as tools:
-                seconds = {
-                    tool: await median_seconds(lambda t=tool, a=arguments: completed(tools, getattr(tools, t)(**a)), 5)
-                    for tool, arguments in _SMALL.items()
-                }
-            yield (
-                f"Small warm jobs on `{backend}`, in ms",
-                ", ".join(f"{tool} {each * 1000:.0f}" for tool, each in seconds.items()),
-            )
-
-
-ALL = (every_tool, ten_djangos, many_files, many_findings, large_change, many_sessions)
+ALL = (ten_djangos, many_files, many_findings, large_change, many_sessions)
