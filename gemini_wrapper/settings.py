@@ -120,6 +120,10 @@ def config_file() -> Path:
     return platformdirs.user_config_path(APP) / "config.toml"
 
 
+def codex_config_file() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
+
+
 def state_folder() -> Path:
     return platformdirs.user_state_path(APP)
 

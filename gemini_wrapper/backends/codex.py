@@ -27,7 +27,7 @@ from gemini_wrapper.errors import (
     WrapperError,
 )
 from gemini_wrapper.results import Json, clip
-from gemini_wrapper.settings import Settings, cache_folder
+from gemini_wrapper.settings import Settings, cache_folder, codex_config_file
 
 SIGN_IN = "Run codex login, or set CODEX_API_KEY."
 ARGUMENTS = ("exec", "--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules", "--ephemeral")
@@ -146,7 +146,7 @@ class Codex(ProgramBackend):
 
 def _users_config() -> tuple[Json, dict[str, str]]:
     """The user's provider and model, and the variables that this provider reads."""
-    file = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
+    file = codex_config_file()
     try:
         table = tomllib.loads(file.read_text(encoding="utf-8-sig")) if file.exists() else {}
     except (OSError, ValueError) as error:

@@ -15,7 +15,7 @@ from gemini_wrapper.disk import replace_all
 from gemini_wrapper.errors import InputError, SettingsError
 from gemini_wrapper.processes import environment_for, find_program
 from gemini_wrapper.results import Json
-from gemini_wrapper.settings import APP, Settings, variable
+from gemini_wrapper.settings import APP, Settings, codex_config_file, variable
 
 _LOGINS = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "ANTHROPIC_API_KEY", "CODEX_API_KEY")
 _PASSED_IF_SET = re.compile(
@@ -119,7 +119,7 @@ def _gemini(server: Registration) -> None:
 def _codex(server: Registration) -> None:
     _run("codex", "add", APP, *(f"--env={name}={value}" for name, value in server.env.items()), "--", *server.command)
     # Its command has no option for env_vars.
-    file, heading = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml", f"[mcp_servers.{APP}]"
+    file, heading = codex_config_file(), f"[mcp_servers.{APP}]"
     text = file.read_bytes().decode()
     replace_all(
         {file.resolve(): text.replace(heading, f"{heading}\nenv_vars = {json.dumps(server.passed)}", 1).encode()}

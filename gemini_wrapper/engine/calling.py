@@ -46,9 +46,9 @@ class Caller:
 
     @property
     def room(self) -> int:
-        """The most tokens that a prompt may have."""
+        """The most tokens of files for a prompt that cannot be halved, with a third left for the rest of it."""
         most = self.target.backend.max_prompt_tokens
-        return min(most, self.target.pacer.largest_call or most)
+        return min(most, self.target.pacer.largest_call or most) * 2 // 3
 
     async def width(self) -> int:
         """How many prompts to work on at once: a few more than can be sent, and more where workers may yet join."""

@@ -82,7 +82,7 @@ class Job:
 
     def room(self, wanted: int) -> int:
         """As `budget`, for a prompt that cannot be halved: it must also fit the limit learned for a minute."""
-        return min(self.budget(wanted), self.caller.room * 2 // 3)
+        return min(self.budget(wanted), self.caller.room)
 
     async def shards(self, documents: Sequence[Document], *, tokens: int, files: int | None = None) -> list[Shard]:
         """Shards with the same boundaries as the last time that these paths were divided."""

@@ -71,6 +71,12 @@ def listing(findings: list[Json], *, shown: int | None = None) -> Listing:
     return Listing(items=findings, brief=BRIEF, shown=shown)
 
 
+def first_quoted_line(finding: Json) -> str:
+    """As it stands in the file, without the marks of an excerpt."""
+    quote: str = finding.get("quote", "")
+    return quote.partition("\n")[0].strip(" …")
+
+
 def unknown_ids(text: str, findings: list[Json]) -> Iterator[Problem]:
     for name in sorted(set(FINDING_ID.findall(text)) - {finding["id"] for finding in findings}):
         yield Problem("citations", f"There is no finding {name}. Cite only the ids listed.")

@@ -64,11 +64,7 @@ async def answer_question(job: Job, corpus: Corpus, previous: Result, question: 
 
 def _stale(known: list[Json], corpus: Corpus) -> list[str]:
     texts = {document.path: document.text for document in corpus.documents}
-    quoted = [
-        (each, each["quote"].partition("\n")[0].strip(" …"))
-        for each in known
-        if "quote" in each and "removed" not in each
-    ]
+    quoted = [(each, findings.first_quoted_line(each)) for each in known if "quote" in each and "removed" not in each]
     return [each["id"] for each, line in quoted if line not in texts.get(each["path"], "")]
 
 

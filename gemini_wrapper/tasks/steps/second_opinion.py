@@ -44,7 +44,7 @@ class SecondOpinion:
 
     async def _examine(self, finding: Json) -> Json:
         job = self.job.for_second_opinion()
-        shard = await asyncio.to_thread(self._files_for, finding, min(FILES_TOKENS, job.caller.room * 2 // 3))
+        shard = await asyncio.to_thread(self._files_for, finding, min(FILES_TOKENS, job.caller.room))
         changed = {path: self.changes[path] for path in shard.documents if path in self.changes}
         locator = ChangeLocator(changed, list(shard.documents.values())) if changed else Locator(shard)
 

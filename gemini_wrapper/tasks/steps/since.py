@@ -121,7 +121,7 @@ class Comparison:
         """If its file is gone, those that its code may have moved to."""
         if finding["path"] in self._documents:
             return [self._documents[path] for path in _paths(finding) if path in self._documents]
-        line = finding.get("quote", "").partition("\n")[0].strip(" …")
+        line = findings.first_quoted_line(finding)
         return [each for each in self.corpus.documents if line and line in each.text][:3]
 
 
