@@ -190,3 +190,13 @@ async def test_past_the_token_limit_the_largest_folders_are_named(tools, api, pr
 
     assert "largest folders are vendor (0.4 MB)" in message and "GEMINI_WRAPPER_MAX_INPUT_TOKENS" in message
     assert not api.calls
+
+
+@pytest.mark.parametrize("with_git", [True, False])
+async def test_an_audit_of_a_subfolder_obeys_the_ignore_rules_above_it(tools, api, project, with_git):
+    files = dict.fromkeys(("src/app.py", "src/x.py", "src/build/keep.txt"), "x = 1\n")
+    write(project, files | {".gitignore": "src/x.py\nbuild/\n!src/build/keep.txt\n"})
+    if with_git:
+        git(project, "init", "-q")
+    await tools.analyze(path="src")
+    assert list(api.calls[0].prompt.files) == ["src/app.py"]
