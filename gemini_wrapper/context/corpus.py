@@ -1,11 +1,14 @@
 """Reading and masking the selected files, and accounting for each."""
 
 import contextlib
+import itertools
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from cachetools import LRUCache
 
@@ -20,6 +23,9 @@ from gemini_wrapper.hashing import digest
 from gemini_wrapper.settings import variable
 
 REMEMBERED_CHARACTERS = 64_000_000
+# The scanner runs outside Python's lock. More threads would only queue for the part that does not.
+MASKING_THREADS = 2
+BATCH = 64
 
 # Keyed by content, since a quick edit can leave a file's size and time unchanged.
 _remembered: LRUCache[str, Document] = LRUCache(REMEMBERED_CHARACTERS, lambda document: len(document.text) + 1_000)
@@ -39,10 +45,16 @@ class Corpus:
         return sum(document.tokens for document in self.documents)
 
 
+class _Read(NamedTuple):
+    key: str
+    document: Document
+    is_masked: bool
+
+
 def gather(selection: Selection, roots: Roots, *, max_tokens: int) -> Corpus:
     load_scanner()
     base, candidates = select(selection, roots)
-    read: list[tuple[str, Document, bool]] = []
+    read: list[_Read] = []
     skipped, tokens = {}, 0
     for candidate in candidates:
         try:
@@ -52,14 +64,16 @@ def gather(selection: Selection, roots: Roots, *, max_tokens: int) -> Corpus:
         except SkippedError as skip:
             skipped[candidate.path] = skip.reason
             continue
-        tokens += read[-1][1].tokens
+        tokens += read[-1].document.tokens
         if tokens > max_tokens:
             raise too_large(_sizes(each for each in candidates if not (each.skip or each.path in skipped)), max_tokens)
     if not read:
         reasons = ", ".join(f"{reason} ({count})" for reason, count in Counter(skipped.values()).items())
         raise InputError(f"Every file in {', '.join(selection.paths)} was skipped: {reasons}.")
     # Masking comes last so that the scanner's rules load while the files are decoded.
-    documents = [document if is_masked else _mask_and_remember(key, document) for key, document, is_masked in read]
+    with ThreadPoolExecutor(MASKING_THREADS) as pool:
+        batches = pool.map(_mask_and_remember, (read[at : at + BATCH] for at in range(0, len(read), BATCH)))
+        documents = list(itertools.chain.from_iterable(batches))
     texts = mask_known((each.text for each in documents), (secret for each in documents for secret in each.secrets))
     documents = [
         each if text is each.text else replace(each, text=text) for each, text in zip(documents, texts, strict=True)
@@ -85,24 +99,23 @@ def sizes_by_folder(sizes: Iterable[tuple[str, int]], *, most: int) -> dict[str,
     return dict(totals.most_common(most))
 
 
-def _read(candidate: Candidate) -> tuple[str, Document, bool]:
-    """The document's key, the document, and whether it is already masked."""
+def _read(candidate: Candidate) -> _Read:
     data = read_bytes(candidate.file)
     content_hash = digest(data)
     key = f"{content_hash} {candidate.path}"
     with _remembered_lock:
         known = _remembered.get(key)
-    if known:
-        return key, known, True
-    return key, replace(to_document(candidate.path, data, named=candidate.named), content_hash=content_hash), False
+    document = known or replace(to_document(candidate.path, data, named=candidate.named), content_hash=content_hash)
+    return _Read(key, document, is_masked=bool(known))
 
 
-def _mask_and_remember(key: str, document: Document) -> Document:
-    document = masked(document)
-    if document.attachment is None and len(document.text) < REMEMBERED_CHARACTERS // 2:
-        with _remembered_lock:
-            _remembered[key] = document
-    return document
+def _mask_and_remember(batch: list[_Read]) -> list[Document]:
+    documents = [each.document if each.is_masked else masked(each.document) for each in batch]
+    with _remembered_lock:
+        for each, document in zip(batch, documents, strict=True):
+            if not (each.is_masked or document.attachment) and len(document.text) < REMEMBERED_CHARACTERS // 2:
+                _remembered[each.key] = document
+    return documents
 
 
 def _sizes(candidates: Iterable[Candidate]) -> Iterator[tuple[str, int]]:

@@ -9,11 +9,14 @@ from typing import NoReturn
 
 from mcp.server.stdio import stdio_server
 
+from gemini_wrapper.context.secret_spans import load_scanner
 from gemini_wrapper.jobs.service import Jobs
 from gemini_wrapper.server.app import build_server
 
 # Claude Code follows SIGTERM with SIGKILL after half a second.
 SHUTDOWN_SECONDS = 0.4
+# By then the handshake is over, and the first job will find the secret rules loaded.
+WARM_UP_SECONDS = 0.1
 
 
 async def serve() -> NoReturn:
@@ -23,6 +26,8 @@ async def serve() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         with contextlib.suppress(NotImplementedError):  # Windows
             asyncio.get_running_loop().add_signal_handler(number, leaving.set)
+
+    asyncio.get_running_loop().call_later(WARM_UP_SECONDS, load_scanner)
 
     async def talk() -> None:
         server = build_server(jobs)
