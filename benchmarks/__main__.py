@@ -17,7 +17,8 @@ async def main(names):
                 print(f"| {measure} | {result} |", flush=True)
 
 
-if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
-    sys.exit(f"Unknown: {', '.join(unknown)}. The benchmarks are {', '.join(BENCHMARKS)}.")
-sys.setswitchinterval(0.0005)  # The stand-in's threads share this process with the client that is timed.
-asyncio.run(main(sys.argv[1:]))
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
+        sys.exit(f"Unknown: {', '.join(unknown)}. The benchmarks are {', '.join(BENCHMARKS)}.")
+    sys.setswitchinterval(0.0005)  # The stand-in's threads share this process with the client that is timed.
+    asyncio.run(main(sys.argv[1:]))

@@ -1,7 +1,6 @@
 """One job on several workers."""
 
-from benchmarks.core import completed
-from benchmarks.rig import timed
+from benchmarks.rig import completed, timed
 from tests.harness import on_stdio, package, write
 from tests.redis_server import RedisServer, workers
 from tests.standin.server import Step

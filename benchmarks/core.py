@@ -4,18 +4,12 @@ import math
 import statistics
 import time
 
-from benchmarks.rig import command_seconds, median_seconds, timed
+from benchmarks.rig import command_seconds, completed, median_seconds, timed
 from tests.harness import DJANGO, copy_python_files, module, on_stdio, write
 from tests.standin.gemini import limited
 from tests.standin.server import Step
 
 AUDIT = {"path": ".", "pattern": "**/*.py", "focus": "security"}
-
-
-async def completed(tools, call):
-    reply = await tools.finish(await call)
-    assert reply["status"] == "complete", reply
-    return reply
 
 
 async def small_job(rig):

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from mcp.types import TextContent
 
-from benchmarks.core import AUDIT, completed
-from benchmarks.rig import peak_megabytes, timed
+from benchmarks.core import AUDIT
+from benchmarks.rig import completed, peak_megabytes, timed
 from tests.harness import COMMAND, DJANGO, TOOLS, cli_path, copy_python_files, on_stdio, write
 from tests.standin.server import Step
 

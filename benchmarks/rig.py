@@ -6,10 +6,13 @@ import re
 import statistics
 import tempfile
 import time
+import venv
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.harness import bare_environment, cli_path, git, run
+from gemini_wrapper.jobs.tools import TOOLS as TOOLS_BY_NAME
+from gemini_wrapper.jobs.tools import command_words, parse
+from tests.harness import TOOLS, bare_environment, cli_path, git, run, write
 from tests.standin.gemini import GeminiStandIn
 
 
@@ -35,10 +38,31 @@ def commit_all(project):
         git(project, *words)
 
 
+def add_pytest(project):
+    venv.create(project / ".venv", symlinks=True)
+    write(next(project.glob(".venv/lib/*/site-packages")), {"tools.pth": str(TOOLS / "pytest")})
+    write(project, {".gitignore": ".venv\n"})
+
+
+async def completed(tools, call):
+    reply = await tools.finish(await call)
+    assert reply["status"] == "complete", reply
+    return reply
+
+
+def words_for(tool, arguments):
+    """The command that does the same as this call."""
+    return command_words(TOOLS_BY_NAME[tool], parse(TOOLS_BY_NAME[tool], arguments))
+
+
+async def run_command(rig, env, *words):
+    done = await asyncio.to_thread(run, *words, cwd=rig.project, env=env)
+    assert done.returncode == 0, done.stderr or done.stdout
+    return done
+
+
 async def command_seconds(rig, env, *words):
-    seconds, done = await timed(asyncio.to_thread(run, *words, cwd=rig.project, env=env))
-    assert done.returncode == 0, done.stderr
-    return seconds
+    return (await timed(run_command(rig, env, *words)))[0]
 
 
 def peak_megabytes(process):

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import shlex
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -19,7 +20,16 @@ from gemini_wrapper.jobs.applying import apply
 from gemini_wrapper.jobs.host import Host
 from gemini_wrapper.jobs.running import OnProgress, Running
 from gemini_wrapper.jobs.tidying import expire
-from gemini_wrapper.jobs.tools import TASKS, TOOLS, ApplyArgs, CancelArgs, ContinueArgs, StatusArgs, command_line, parse
+from gemini_wrapper.jobs.tools import (
+    TASKS,
+    TOOLS,
+    ApplyArgs,
+    CancelArgs,
+    ContinueArgs,
+    StatusArgs,
+    command_words,
+    parse,
+)
 from gemini_wrapper.reports.pages import Filter, page
 from gemini_wrapper.results import Json, Reply, clip
 from gemini_wrapper.sessions.records import Order, Session, checked_id, new_session_id
@@ -69,8 +79,8 @@ class Jobs:
                     assert isinstance(args, CancelArgs)
                     return await self._cancel(args)
         except OutsideRootsError as error:
-            command = await _masked(command_line(TOOLS[name], args))
-            return replies.refusal(InputError(f"{error} Or run this in a terminal: {command}"))
+            command = clip(await _masked(shlex.join(command_words(TOOLS[name], args))), 600)
+            return replies.refusal(InputError(f"{error} Or run this in a terminal: gemini-wrapper {command}"))
         except WrapperError as error:
             return replies.refusal(error)
 

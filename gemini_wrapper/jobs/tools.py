@@ -1,7 +1,6 @@
 """Every tool that the front ends offer, and reading a call's arguments."""
 
 import difflib
-import shlex
 from typing import Annotated
 
 from pydantic import Field, ValidationError
@@ -21,7 +20,7 @@ from gemini_wrapper.tasks.task import (
     WaitSeconds,
 )
 
-__all__ = ["SHARED_ARGUMENTS", "TASKS", "TOOLS", "Tool", "command_line", "option_name", "parse"]
+__all__ = ["SHARED_ARGUMENTS", "TASKS", "TOOLS", "Tool", "command_words", "option_name", "parse"]
 
 SHARED_ARGUMENTS = tuple(JobArguments.model_fields)
 
@@ -123,9 +122,9 @@ def option_name(argument: str) -> str:
     return argument.replace("_", "-")
 
 
-def command_line(tool: Tool, arguments: Arguments) -> str:
-    """The terminal command that does the same."""
-    words = ["gemini-wrapper", tool.command]
+def command_words(tool: Tool, arguments: Arguments) -> list[str]:
+    """The terminal command that does the same, after the program's name."""
+    words = [tool.command]
     for name, value in arguments.model_dump(mode="json", exclude_defaults=True, exclude={"wait_seconds"}).items():
         if isinstance(value, bool):
             words.append(f"--{'' if value else 'no-'}{option_name(name)}")
@@ -133,4 +132,4 @@ def command_line(tool: Tool, arguments: Arguments) -> str:
         for each in value if isinstance(value, list) else [value]:
             text = each if isinstance(each, str) else compact(each)
             words.append(text if name == tool.positional else f"--{option_name(name)}={text}")
-    return clip(shlex.join(words), 600)
+    return words

@@ -1,0 +1,46 @@
+"""Timing large calls through a server, with the slowest `status` meanwhile, and then as commands."""
+
+import asyncio
+import json
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
+from benchmarks.rig import completed, peak_megabytes, run_command, timed, words_for
+from tests.harness import on_stdio
+
+EARLIER = "the session of the call before"
+
+
+async def both_ways(rig, env, calls, *, between=lambda: None):
+    """`calls` gives each row's tool and arguments. `between` undoes what they did to the project."""
+    # The stand-in is busy in this process, and would hold up the client that is timed.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        served = await asyncio.wrap_future(pool.submit(_serve, rig.project, env, list(calls.values())))
+    between()
+    reply = {}
+    for (label, (tool, arguments)), figures in zip(calls.items(), served, strict=True):
+        seconds, done = await timed(run_command(rig, env, *words_for(tool, _after(reply, arguments)), "--json"))
+        reply = json.loads(done.stdout)
+        yield label, f"{figures}; {seconds:.1f} s"
+    rig.api.calls.clear()
+
+
+def _after(reply, arguments):
+    return {name: reply["session_id"] if value == EARLIER else value for name, value in arguments.items()}
+
+
+def _serve(project, env, calls):
+    async def serve():
+        rows, reply = [], {}
+        async with on_stdio(project, env) as tools:
+            await tools.status()
+            for tool, arguments in calls:
+                job = asyncio.create_task(timed(completed(tools, tools.call(tool, _after(reply, arguments)))))
+                waits = [0]
+                while not (await asyncio.wait([job], timeout=0.02))[0]:
+                    waits.append((await timed(tools.status()))[0])
+                seconds, reply = job.result()
+                rows.append(f"{seconds:.1f} s; {peak_megabytes(tools.process)} MB; {max(waits) * 1000:.0f} ms")
+        return rows
+
+    return asyncio.run(serve())
