@@ -1,4 +1,4 @@
-"""Writing files atomically."""
+"""Writing files atomically, and asking what a path is."""
 
 import contextlib
 import os
@@ -68,6 +68,15 @@ def _write_like(new: Path, data: bytes, existing: Path) -> None:
         with contextlib.suppress(PermissionError, AttributeError):  # Only root can, and Windows cannot.
             os.chown(new, status.st_uid, status.st_gid)
         shutil.copymode(existing, new)
+
+
+def is_link(path: str) -> bool:
+    """Unlike `os.path.islink`, also for a junction on Windows."""
+    try:
+        os.readlink(path)  # noqa: PTH115
+    except (OSError, ValueError):
+        return False
+    return True
 
 
 def is_shut(path: Path) -> bool:

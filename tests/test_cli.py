@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from gemini_wrapper.__main__ import JOB_COMMANDS
+from gemini_wrapper.jobs.tools import TASKS
 from tests.harness import COMMAND, module, package, run, until, write
 from tests.standin.gemini import daily_quota
 from tests.standin.server import Step
@@ -76,3 +78,7 @@ def test_help_loads_nothing_heavy(monkeypatch):
 
     assert "--focus [architecture|" in done.stdout and "click" in loaded
     assert not loaded & {"mcp", "acp", "google.genai", "jsonschema", "jinja2", "rich", "chardet", "kingfisher_sdk"}
+
+
+def test_every_command_that_starts_a_job_loads_the_secret_rules_early():
+    assert {task.command for task in TASKS.values()} | {"pack"} == JOB_COMMANDS

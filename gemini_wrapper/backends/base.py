@@ -89,6 +89,7 @@ class Backend(ABC):
         return None
 
     async def details(self) -> Json:
+        """For the list of backends. Asked only if nothing is missing."""
         return {}
 
     async def close(self) -> None:  # noqa: B027

@@ -49,8 +49,6 @@ class Cluster(Backend):
         return max(1, self._capacity)
 
     async def details(self) -> Json:
-        if self.missing():
-            return {}
         try:
             return {"concurrency": await self._connected(self._count_workers, patient=False)}
         except (NoBackendError, QuotaError) as error:

@@ -41,8 +41,6 @@ class ProgramBackend(Backend):
         return program
 
     async def details(self) -> Json:
-        if self.missing():
-            return {}
         program = self.program
         if program not in self._versions:
             self._versions[program] = self._packaged_version(program) or await self._printed_version(program)

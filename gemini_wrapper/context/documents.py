@@ -1,13 +1,15 @@
 """A file as the model sees it."""
 
 import bisect
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from gemini_wrapper.context.secrets import Secret
-from gemini_wrapper.syntax.languages import language_of
+from gemini_wrapper.syntax.languages import GRAMMARS, language_of
 from gemini_wrapper.syntax.outline import Outline, outline
+from gemini_wrapper.syntax.spreading import spread
 
 ATTACHMENT_TOKENS = 1_500
 DRAFT = "your draft"
@@ -44,6 +46,7 @@ class Document:
     """For its heading in a prompt, where it is not simply the file."""
     companion_tokens: int = 0
     """Room that a shard must keep for what will be sent with it."""
+    _outline: list[Outline] = field(default_factory=list, init=False, repr=False)
 
     @cached_property
     def language(self) -> str | None:
@@ -57,13 +60,16 @@ class Document:
     def tokens(self) -> int:
         return self.attachment.pages * ATTACHMENT_TOKENS if self.attachment else estimate_tokens(self.text)
 
-    @cached_property
+    @property
     def outline(self) -> Outline:
+        return self._outline[0] if self._outline else outlined([self])[0].outline
+
+    @property
+    def code(self) -> str:
+        """The text, with every line that is not code left blank."""
         if not self.sections:
-            return outline(self.text, self.language)
-        lines = self.text.split("\n")
-        code = [line if self._is_code(number) else "" for number, line in enumerate(lines, 1)]
-        return outline("\n".join(code), self.language)
+            return self.text
+        return "\n".join(line if self._is_code(number) else "" for number, line in enumerate(self.text.split("\n"), 1))
 
     def position(self, line: int) -> dict[str, int]:
         """Where a reader finds `line` of the text: that line, or a line of a cell or page."""
@@ -79,6 +85,15 @@ class Document:
     def _is_code(self, line: int) -> bool:
         section = self._section_at(line)
         return section is not None and section.is_code and line >= section.first_line
+
+
+def outlined(documents: Sequence[Document]) -> Sequence[Document]:
+    """The same documents, with their outlines made together, which is quicker than one by one."""
+    new = [each for each in documents if not each._outline]
+    calls = [(each.code if each.language in GRAMMARS else "", each.language) for each in new]
+    for document, made in zip(new, spread(outline, calls), strict=True):
+        document._outline.append(made)
+    return documents
 
 
 def estimate_tokens(text: str) -> int:

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.documents import Document, outlined
 from gemini_wrapper.context.layout import deepest_of, main_folders
 from gemini_wrapper.syntax.languages import SCRIPTS, language_of
 from gemini_wrapper.syntax.outline import Import
@@ -42,7 +42,7 @@ class ImportGraph:
 def import_graph(documents: Sequence[Document]) -> ImportGraph:
     modules = Modules(document.path for document in documents)
     edges, external = {}, {}
-    for document in documents:
+    for document in outlined(documents):
         found = [(each, modules.resolve(document.path, document.language, each)) for each in document.outline.imports]
         edges[document.path] = tuple(sorted({path for _, paths in found for path in paths} - {document.path}))
         external[document.path] = tuple(sorted({each.module for each, paths in found if not paths}))

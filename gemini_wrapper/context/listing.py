@@ -45,7 +45,7 @@ def walk(folder: Path, root: Path) -> Iterator[str]:
     while pending:
         prefix = pending.pop()
         try:
-            entries = list(os.scandir(folder / prefix))
+            entries = list(os.scandir(f"{folder}/{prefix}"))
         except OSError:
             yield prefix.rstrip("/") or "."
             continue

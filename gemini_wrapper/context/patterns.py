@@ -34,7 +34,7 @@ class IgnoreFiles:
     """The rules of every ignore file of one name at or below `top`, applied as git applies them."""
 
     def __init__(self, top: Path, name: str) -> None:
-        self._top, self._name = top, name
+        self._top, self._name = top.as_posix().rstrip("/"), name
         self._rules: dict[str, list[_Rule]] = {}
         self._ignored_folders = {"": False}
 
@@ -58,9 +58,11 @@ class IgnoreFiles:
         return self._rules[folder]
 
     def _read(self, prefix: str) -> list[_Rule]:
-        file = self._top / prefix / self._name
+        file = f"{self._top}/{prefix}{self._name}"  # A Path for each folder of a large tree takes seconds.
+        if not os.path.isfile(file):  # noqa: PTH113
+            return []
         try:
-            text = decode(file.read_bytes()).text if os.path.isfile(file) else ""  # noqa: PTH113
+            text = decode(Path(file).read_bytes()).text
         except PermissionError:
             text = None
         # Git passes over a .gitignore that it cannot read. Our own file is a promise to the user.

@@ -21,6 +21,7 @@ class Revision(Surroundings):
     """Paths are relative to cwd, and nothing above that is read."""
 
     def __init__(self, roots: Roots, commit: str | None) -> None:
+        super().__init__()
         self.base, self.commit = roots.cwd, commit
         self._selector = Selector(Selection((".",)), roots, self.base)
         self._documents: dict[str, Document] = {}

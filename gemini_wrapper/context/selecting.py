@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,6 +12,7 @@ from gemini_wrapper.context.listing import list_files
 from gemini_wrapper.context.patterns import IgnoreFiles, Patterns
 from gemini_wrapper.context.roots import Roots
 from gemini_wrapper.context.secrets import is_secret_file
+from gemini_wrapper.disk import is_link
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.results import counted
 
@@ -89,7 +90,9 @@ class Selector:
         self._selection, self._roots, self._base = selection, roots, base
         self._patterns = Patterns(selection.patterns)
         self._unmatched_manifests: list[str] = []
-        self._is_real = cache(lambda folder: Path(folder).resolve().as_posix() == folder)
+        self._is_linked: Callable[[str], bool] = cache(
+            lambda folder: "/" in folder and (self._is_linked(folder.rpartition("/")[0]) or is_link(folder))
+        )
         # One set of rules from the top of the disk, so that a repository's hold wherever the job was started.
         self._private = IgnoreFiles(Path(base.anchor), ".geminiignore")
         self._base_prefix = base.as_posix().rstrip("/") + "/"
@@ -135,7 +138,7 @@ class Selector:
             return "secret_file"
         if self._private.ignores(file.partition("/")[2]):
             return "geminiignore"
-        if folder and not self._is_real(folder):  # Git still lists a file after its folder has become a link.
+        if self._is_linked(folder):  # Git still lists a file after its folder has become a link.
             return "symlink"
         if not named and _LOCK_FILE.search(name):
             return "lock_file"

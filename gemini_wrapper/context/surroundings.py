@@ -2,11 +2,12 @@
 
 import posixpath
 import re
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
-from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.documents import Document, outlined
 from gemini_wrapper.context.graph import Modules, module_name
 from gemini_wrapper.context.layout import folders_above, is_test
 from gemini_wrapper.syntax.languages import is_code
@@ -18,6 +19,9 @@ class Surroundings(ABC):
     """Parsing a whole project is slow, so a plain search for a word picks the files to parse."""
 
     paths: Collection[str]
+
+    def __init__(self) -> None:
+        self._parsing = threading.Lock()
 
     @abstractmethod
     def documents(self, paths: Iterable[str]) -> list[Document]:
@@ -37,7 +41,7 @@ class Surroundings(ABC):
     def importers_of(self, paths: Collection[str]) -> list[Document]:
         """The nearest first, and tests last."""
         candidates = self._nearest(self.mentioning({module_name(path) for path in paths if is_code(path)}), paths)
-        return [each for each in self.documents(candidates) if not set(paths).isdisjoint(self._imports_of(each))]
+        return [each for each in self._parsed(candidates) if not set(paths).isdisjoint(self._imports_of(each))]
 
     def named(self, need: str, near: str) -> list[Document]:
         """The files that a model means by a path, a module or a symbol, perhaps among other words."""
@@ -49,7 +53,7 @@ class Surroundings(ABC):
             if f"/{p}".endswith(tuple(endings)) or f"/{posixpath.splitext(p)[0]}".endswith(tuple(endings))
         ]
         names = {word.rpartition(".")[2] for word in words if len(word) > 3 and "/" not in word} - {""}
-        candidates = self.documents(self._nearest(self.mentioning(names), [near]))
+        candidates = self._parsed(self._nearest(self.mentioning(names), [near]))
         defining = [
             d for d in candidates if any(each.name.rpartition(".")[2] in names for each in d.outline.definitions)
         ]
@@ -58,6 +62,10 @@ class Surroundings(ABC):
     @cached_property
     def _modules(self) -> Modules:
         return Modules(self.paths)
+
+    def _parsed(self, paths: Iterable[str]) -> Sequence[Document]:
+        with self._parsing:  # Shards share many files, which would otherwise be read and parsed for each.
+            return outlined(self.documents(paths))
 
     def _imports_of(self, document: Document) -> list[str]:
         found = (self._modules.resolve(document.path, document.language, each) for each in document.outline.imports)
@@ -74,6 +82,7 @@ class Surroundings(ABC):
 
 class AmongDocuments(Surroundings):
     def __init__(self, documents: Sequence[Document]) -> None:
+        super().__init__()
         self.paths = self._by_path = {document.path: document for document in documents}
 
     def documents(self, paths: Iterable[str]) -> list[Document]:

@@ -59,10 +59,10 @@ class Router:
 
     async def describe(self, name: str | None = None) -> list[Json]:
         async def described(backend: Backend) -> Json:
-            state = {"enabled": backend.name not in self._settings.disabled, "installed": not backend.missing()}
-            return without_empty(
-                {"name": backend.name, **state, "problem": self._obstacle(backend), **await backend.details()}
-            )
+            missing = backend.missing()
+            state = {"enabled": backend.name not in self._settings.disabled, "installed": not missing}
+            details = {} if missing else await backend.details()
+            return without_empty({"name": backend.name, **state, "problem": self._ban(backend) or missing, **details})
 
         return await asyncio.gather(*map(described, [self.backend(name)] if name else self._backends.values()))
 
@@ -76,12 +76,16 @@ class Router:
             raise InputError(f"There is no backend {name}. The closest is {closest}, of: {', '.join(known)}.")
         return self._backends[name]
 
-    def _obstacle(self, backend: Backend, access: Access = "none") -> str | None:
+    def _obstacle(self, backend: Backend, access: Access) -> str | None:
+        unable = None if backend.offers(access) else f"{backend.name} cannot {access}"
+        return self._ban(backend) or backend.missing() or unable
+
+    def _ban(self, backend: Backend) -> str | None:
         if self._settings.depth >= self._settings.max_depth:
             return f"this is a delegate's own call, {self._settings.depth} deep, which {variable('max_depth')} forbids"
         if backend.name in self._settings.disabled:
             return f"{backend.name} is listed in {variable('disabled')}"
-        return backend.missing() or (None if backend.offers(access) else f"{backend.name} cannot {access}")
+        return None
 
     def _targets(
         self, backend: Backend, model: str, tier: Tier, *, only_if_ineligible: bool = False, obstacle: str | None = None

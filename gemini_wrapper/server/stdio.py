@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -20,8 +21,9 @@ WARM_UP_SECONDS = 0.1
 
 
 async def serve() -> NoReturn:
-    # A request waits this long for a busy thread at each of its many small steps. The default is five times as long.
-    sys.setswitchinterval(0.001)
+    # A request waits this long for a busy thread at each of its many small steps. The default is 25 times as long.
+    sys.setswitchinterval(0.0002)
+    gc.freeze()  # Going through all that was imported would stall a call for 50 ms.
     jobs, leaving = Jobs(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         with contextlib.suppress(NotImplementedError):  # Windows

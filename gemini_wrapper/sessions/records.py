@@ -11,6 +11,7 @@ from gemini_wrapper.results import Failure, Input, Json, Model, Progress, Status
 
 FORMAT = 1
 SESSION_ID = re.compile(r"\d{6}-\d{6}-[0-9a-f]{6}")
+_SLICE = 500
 
 
 class Session(Model):
@@ -80,7 +81,16 @@ def result_part(turn: int) -> str:
 
 def encode(value: Any) -> bytes:
     data = value.model_dump(mode="json", exclude_defaults=True) if isinstance(value, Model) else value
-    return compact({"format": FORMAT, "data": data}).encode(errors="replace")
+    return _in_slices({"format": FORMAT, "data": data}).encode(errors="replace")
+
+
+def _in_slices(value: Any) -> str:
+    """As `compact`, which holds Python's lock throughout, and so on a long list would stall other calls."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{compact(name)}:{_in_slices(member)}" for name, member in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(compact(value[at : at + _SLICE])[1:-1] for at in range(0, len(value), _SLICE)) + "]"
+    return compact(value)
 
 
 def decode(stored: bytes, name: str) -> Any:

@@ -54,12 +54,14 @@ class Sessions:
         self.store = store
         # One thread: writes land in the order they were made, even when their caller is cancelled.
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sessions")
+        # Another for looking at sessions, which must not wait for a large write.
+        self._looking = ThreadPoolExecutor(1, thread_name_prefix="looking")
 
     async def run(self, action: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.shield(asyncio.wrap_future(self._thread.submit(action, *arguments)))
 
     async def get(self, session_id: str) -> Session:
-        session = await self.run(self._session, session_id)
+        session = await asyncio.wrap_future(self._looking.submit(self._session, session_id))
         if session is None:
             raise _unknown(session_id)
         return session
@@ -73,9 +75,8 @@ class Sessions:
         def newest() -> list[Session]:
             found: list[Session] = []
             for session_id in sorted(filter(SESSION_ID.fullmatch, self.store.ids()), reverse=True):
-                with contextlib.suppress(
-                    DamagedError, NewerFormatError
-                ):  # One damaged session must not hide the others.
+                # One damaged session must not hide the others.
+                with contextlib.suppress(DamagedError, NewerFormatError):
                     session = self._session(session_id)
                     if session and backend in (None, session.usage and session.usage.backend):
                         found.append(session)
@@ -83,7 +84,7 @@ class Sessions:
                     break
             return sorted(found, key=lambda session: session.updated, reverse=True)
 
-        return await self.run(newest)
+        return await asyncio.wrap_future(self._looking.submit(newest))
 
     async def read(self, session_id: str, part: str, shape: type[M]) -> M | None:
         return await self.run(self._read, session_id, part, shape)
@@ -114,6 +115,7 @@ class Sessions:
 
     def close(self) -> None:
         self._thread.shutdown()
+        self._looking.shutdown()
         self.store.close()
 
     def _session(self, session_id: str) -> Session | None:

@@ -1,7 +1,7 @@
 """Which language a file is in, and how each grammar spells definitions and imports."""
 
+import posixpath
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
 
 _PARSED = {
     "bash": "sh bash",
@@ -40,11 +40,11 @@ SCRIPTS = ("javascript", "typescript", "tsx")
 
 def language_of(path: str) -> str | None:
     """A name that ast-grep knows; it panics on any other."""
-    return _BY_SUFFIX.get(PurePosixPath(path).suffix.lower())
+    return _BY_SUFFIX.get(posixpath.splitext(path)[1].lower())
 
 
 def is_code(path: str) -> bool:
-    return language_of(path) in GRAMMARS.keys() - {"css"}
+    return (language := language_of(path)) in GRAMMARS and language != "css"
 
 
 def language_named(name: str) -> str | None:

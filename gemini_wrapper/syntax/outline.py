@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import cache
 from itertools import takewhile
+from typing import NamedTuple
 
 from ast_grep_py import SgNode, SgRoot
 
@@ -16,8 +16,7 @@ LAST_COLUMN = 20_000
 _NAME = re.compile(r"[\w$#.:~?!-]+")
 
 
-@dataclass(frozen=True, slots=True)
-class Definition:
+class Definition(NamedTuple):
     name: str
     """A member's name starts with its class's: `Cart.total`."""
     kind: str
@@ -29,14 +28,12 @@ class Definition:
     signature: str
 
 
-@dataclass(frozen=True, slots=True)
-class Import:
+class Import(NamedTuple):
     module: str
     names: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Outline:
+class Outline(NamedTuple):
     definitions: tuple[Definition, ...] = ()
     exports: tuple[str, ...] = ()
     imports: tuple[Import, ...] = ()
@@ -63,7 +60,7 @@ def outline(text: str, language: str | None) -> Outline:
         exported = [pair for node in root.children() for pair in script_exports(node)]
     hidden = {each.name for each in definitions if not each.member} - {local for _, local in exported}
     return Outline(
-        tuple(replace(each, public=False) if each.name.partition(".")[0] in hidden else each for each in definitions),
+        tuple(each._replace(public=False) if each.name.partition(".")[0] in hidden else each for each in definitions),
         tuple(dict.fromkeys(name for name, _ in exported)),
         tuple(dict.fromkeys(imports)),
     )

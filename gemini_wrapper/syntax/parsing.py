@@ -1,4 +1,4 @@
-"""Whether code parses."""
+"""Parsing code to see whether it parses, and Markdown to find its parts."""
 
 import ast
 import json
@@ -8,10 +8,16 @@ import tomllib
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING
 
 from ast_grep_py import SgNode, SgRoot
 
 from gemini_wrapper.syntax.languages import language_of
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 _WITH_COMMENTS = re.compile(r"(^|/)([tj]sconfig[^/]*|\.eslintrc|devcontainer|\.vscode/[^/]+)\.json$")
 _ANY_TEXT_PARSES = ("markdown", "html")
@@ -52,6 +58,19 @@ def syntax_error(text: str, language: str) -> str | None:
     except (ValueError, RecursionError, MemoryError) as error:
         return str(error)
     return _tree_error(text, language)
+
+
+def markdown_tokens(text: str) -> "list[Token]":
+    return _markdown_parser().parse(text)
+
+
+@cache
+def _markdown_parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt()
+    parser.parse("*Rules* are compiled on first use, which two threads must not do at once.")
+    return parser
 
 
 def _python_error(text: str) -> str | None:

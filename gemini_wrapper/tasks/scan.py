@@ -1,13 +1,13 @@
 """Map a tree: facts from the syntax tree, and a summary of each file from the model."""
 
 import asyncio
+import posixpath
 from collections import Counter
-from pathlib import PurePosixPath
 
 from pydantic import Field
 
 from gemini_wrapper.context.corpus import Corpus
-from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.documents import Document, outlined
 from gemini_wrapper.context.layout import folders_above, main_folders
 from gemini_wrapper.context.selecting import Selection
 from gemini_wrapper.engine.job import Job
@@ -42,7 +42,7 @@ class Args(CachedArguments):
 
 async def run(args: Args, job: Job) -> Result:
     corpus = await job.gather(args.selection())
-    outlining = asyncio.to_thread(lambda: [] if job.plan else [_facts(document) for document in corpus.documents])
+    outlining = asyncio.to_thread(lambda: [] if job.plan else list(map(_facts, outlined(corpus.documents))))
     if args.include_content:
         files, (summaries, notes) = await asyncio.gather(outlining, _describe(job, corpus))
         summary = notes[0] if len(notes) == 1 else await summarise(job, {"focus": None}, notes, [])
@@ -79,7 +79,7 @@ async def _describe(job: Job, corpus: Corpus) -> tuple[dict[str, str], list[str]
 
 
 def _facts(document: Document) -> Json:
-    suffix = PurePosixPath(document.path).suffix.lstrip(".").lower()
+    suffix = posixpath.splitext(document.path)[1].lstrip(".").lower()
     return {
         "path": document.path,
         "type": "notebook" if suffix == "ipynb" else document.language or suffix or "text",

@@ -5,16 +5,14 @@ from collections.abc import Iterator
 
 from gemini_wrapper.context.documents import Document
 from gemini_wrapper.syntax.languages import language_named
-from gemini_wrapper.syntax.parsing import syntax_error
+from gemini_wrapper.syntax.parsing import markdown_tokens, syntax_error
 from gemini_wrapper.validation.imports import ImportChecker
 from gemini_wrapper.validation.problems import Problem
 
 
 def example_problems(markdown: str, imports: ImportChecker, *, wanted: bool) -> Iterator[Problem]:
     """Each example is read as a file in cwd."""
-    from markdown_it import MarkdownIt
-
-    for token in MarkdownIt().parse(markdown):
+    for token in markdown_tokens(markdown):
         if token.type != "fence":
             continue
         name, code = next(iter(token.info.lower().split()), ""), token.content

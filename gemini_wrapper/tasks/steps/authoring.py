@@ -6,6 +6,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from gemini_wrapper.context.documents import DRAFT, Document
 from gemini_wrapper.context.layout import folders_above
@@ -20,6 +21,7 @@ from gemini_wrapper.validation.problems import Problem
 
 GUIDES = ("agents.md", "claude.md", "gemini.md")
 NEIGHBOURS = 2
+NEIGHBOURS_TRIED = 20
 NEIGHBOUR_TOKENS = 4_000
 
 
@@ -47,9 +49,7 @@ class Author:
 
     def guides(self, path: str) -> list[Document]:
         folders = {"", *folders_above(path)}
-        paths = [
-            p for p in self.tree.sendable if posixpath.basename(p).lower() in GUIDES and posixpath.dirname(p) in folders
-        ]
+        paths = [each for each in self._guides if posixpath.dirname(each) in folders]
         return [document for each in paths if each != path and (document := self.tree.document(each))]
 
     def conventions(self, target: Target) -> Conventions:
@@ -95,13 +95,20 @@ class Author:
         yield from conventions.style_problems(text, original) if style else ()
         yield from conventions.lint_problems(text)
 
+    @cached_property
+    def _guides(self) -> list[str]:
+        return [path for path in self.tree.sendable if posixpath.basename(path).lower() in GUIDES]
+
     def _neighbours(self, target: Target) -> list[Document]:
         suffix = posixpath.splitext(target.path)[1]
         if target.original or not suffix:
             return []
         alike = [path for path in self.tree.sendable if path.endswith(suffix)]
-        alike.sort(key=lambda path: (-len(posixpath.commonpath([path, target.path])), path.count("/"), path))
-        documents = (self.tree.document(path) for path in alike[:20])
+        nearest: dict[str, None] = {}
+        for folder in reversed(["", *(f"{each}/" for each in folders_above(target.path))]):
+            below = (path for path in alike if path.startswith(folder)) if len(nearest) < NEIGHBOURS_TRIED else ()
+            nearest |= dict.fromkeys(sorted(below, key=lambda path: (path.count("/"), path)))
+        documents = map(self.tree.document, list(nearest)[:NEIGHBOURS_TRIED])
         return [each for each in documents if each and 20 < each.tokens <= NEIGHBOUR_TOKENS][:NEIGHBOURS]
 
 

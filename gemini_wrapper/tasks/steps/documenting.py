@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.documents import Document, outlined
 from gemini_wrapper.context.layout import is_test
 from gemini_wrapper.context.secret_spans import PLACEHOLDER
 from gemini_wrapper.context.shards import Piece
@@ -16,6 +16,8 @@ from gemini_wrapper.errors import InputError, InvalidAnswerError
 from gemini_wrapper.results import Json, Staged
 from gemini_wrapper.syntax.comments import COMMENTABLE, uncommented, with_comments
 from gemini_wrapper.syntax.outline import Definition
+from gemini_wrapper.syntax.parsing import markdown_tokens
+from gemini_wrapper.syntax.spreading import spread
 from gemini_wrapper.tasks.steps.authoring import Author
 from gemini_wrapper.tasks.steps.briefing import Briefing, brief
 from gemini_wrapper.tasks.steps.covering import Coverer, Subject
@@ -28,6 +30,9 @@ SECTION_TOKENS = 100_000
 # The answer is nearly as long as the code, so these shards are small.
 SYMBOL_TOKENS = 25_000
 SYMBOL_FILES = 40
+
+Symbols = dict[Document, dict[str, Definition]]
+"""By name, for each file that has any."""
 
 
 @dataclass(frozen=True)
@@ -87,11 +92,11 @@ class Documenter:
         return Written({target.path: await self._staged(target, page, problems)} if sections else {}, sections)
 
     async def reference(self, target: Target, name: str, documents: Sequence[Document]) -> Written:
-        symbols = await asyncio.to_thread(lambda: {each: _public(each) for each in documents})
+        symbols = await asyncio.to_thread(_public, documents)
         texts, missed = await self._describe(symbols, target)
         blocks = [f"# {name} API"]
         for document, own in symbols.items():
-            blocks += [f"## `{document.path}`"] * bool(own)
+            blocks += [f"## `{document.path}`"]
             for symbol in own.values():
                 fence = "````" if "```" in symbol.signature else "```"
                 blocks += [
@@ -103,30 +108,26 @@ class Documenter:
         return Written({target.path: await self._staged(target, page, [], style=False)} if texts else {}, missed=missed)
 
     async def comments(self, documents: Sequence[Document]) -> Written:
-        def wanted(document: Document) -> dict[str, Definition]:
-            names = uncommented(document.text, document.language or "")
-            return {name: symbol for name, symbol in _public(document).items() if name in names}
-
         paths = [each.path for each in documents if each.language in COMMENTABLE and not each.sections]
         targets = {each.original: each for each in await self.author.targets(paths) if each.original}
         if not targets:
             raise InputError("jsdoc comments JavaScript, TypeScript and Python, and the scope has none. Use api.")
-        symbols = await asyncio.to_thread(lambda: {each: wanted(each) for each in targets})
-        if not any(symbols.values()):
+        symbols = await asyncio.to_thread(_without_comments, list(targets))
+        if not symbols:
             self.author.job.ledger.warn("Every public symbol has a comment already.")
             return Written({})
         texts, missed = await self._describe(symbols, next(iter(targets.values())))
-        staged = {}
-        for document, target in targets.items():
-            if own := {name: texts[target.path, name] for name in symbols[document] if (target.path, name) in texts}:
-                text = await asyncio.to_thread(with_comments, document.text, document.language or "", own)
-                staged[target.path] = await self._staged(target, text, [], style=False)
+        calls = {
+            targets[each]: (each.text, each.language, own)
+            for each, names in symbols.items()
+            if (own := {name: texts[each.path, name] for name in names if (each.path, name) in texts})
+        }
+        commented = zip(calls, await asyncio.to_thread(spread, with_comments, list(calls.values())), strict=True)
+        staged = {target.path: await self._staged(target, text, [], style=False) for target, text in commented}
         return Written(staged, missed=missed)
 
-    async def _describe(
-        self, symbols: Mapping[Document, Mapping[str, Definition]], target: Target
-    ) -> tuple[dict[Subject, str], list[Subject]]:
-        documents = [document for document, own in symbols.items() if own]
+    async def _describe(self, symbols: Symbols, target: Target) -> tuple[dict[Subject, str], list[Subject]]:
+        documents = list(symbols)
         if not documents:
             raise InputError("The scope has no public symbol in a language that can be parsed, outside its tests.")
         conventions = await asyncio.to_thread(self.author.conventions, target)
@@ -167,9 +168,7 @@ class Documenter:
 
 def _with_sections(page: str, sections: Mapping[str, str]) -> str:
     """Each replaces the section of that title, or is added at the end. All the rest of the page stays."""
-    from markdown_it import MarkdownIt
-
-    tokens, lines = MarkdownIt().parse(page), page.removesuffix("\n").split("\n")
+    tokens, lines = markdown_tokens(page), page.removesuffix("\n").split("\n")
     headings = [
         (t.map, title.content)
         for t, title in itertools.pairwise(tokens)
@@ -186,7 +185,20 @@ def _with_sections(page: str, sections: Mapping[str, str]) -> str:
     )
 
 
-def _public(document: Document) -> dict[str, Definition]:
-    """By name, without a class's plain attributes."""
-    definitions = () if is_test(document.path) else document.outline.definitions
-    return {each.name: each for each in definitions if each.public and not (each.member and each.kind == "assignment")}
+def _public(documents: Sequence[Document]) -> Symbols:
+    """Outside tests, and without a class's plain attributes."""
+    return {
+        document: {each.name: each for each in own}
+        for document in outlined([each for each in documents if not is_test(each.path)])
+        if (own := [d for d in document.outline.definitions if d.public and not (d.member and d.kind == "assignment")])
+    }
+
+
+def _without_comments(documents: Sequence[Document]) -> Symbols:
+    public = _public(documents)
+    names = spread(uncommented, [(each.text, each.language) for each in public])
+    return {
+        document: own
+        for (document, symbols), wanted in zip(public.items(), names, strict=True)
+        if (own := {name: symbol for name, symbol in symbols.items() if name in wanted})
+    }
