@@ -1,6 +1,7 @@
 """Timing large calls through a server, with the slowest `status` meanwhile, and then as commands."""
 
 import asyncio
+import gc
 import json
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
@@ -43,4 +44,5 @@ def _serve(project, env, calls):
                 rows.append(f"{seconds:.1f} s; {peak_megabytes(tools.process)} MB; {max(waits) * 1000:.0f} ms")
         return rows
 
+    gc.disable()  # The client's own pauses are not the server's.
     return asyncio.run(serve())

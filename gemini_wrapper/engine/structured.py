@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from gemini_wrapper.engine.exchange import MOST_REPAIRS, NO_RECEIPTS, Answer, Exchange, Patience
 from gemini_wrapper.engine.prompts import Prompt, render
@@ -15,6 +15,7 @@ from gemini_wrapper.results import Json, clip, clip_strings, compact, without_em
 from gemini_wrapper.validation.problems import ItemKey, Problem, still_invalid
 from gemini_wrapper.validation.schemas import Schema
 
+T = TypeVar("T")
 Check = Callable[[Json], Iterable[Problem]]
 """Sees only what fits the schema, and runs in a thread."""
 
@@ -27,11 +28,11 @@ async def ask_json(exchange: Exchange, prompt: Prompt, check: Check | None) -> A
     schema, asking = prompt.schema, prompt
     for _ in range(MOST_REPAIRS + 1):
         answer = await _whole_answer(exchange, asking, schema)
-        problems = await _checked(answer, schema, check)
+        problems = await _aside(find_problems, answer, schema, check)
         rejected: list[Json] = []
         if problems and all(problem.item for problem in problems):
             answer, rejected = await _repair_items(exchange, prompt, check, answer, problems)
-            problems = await _checked(answer, schema, check)
+            problems = await _aside(find_problems, answer, schema, check)
         if not problems:
             return Answer(answer, rejected)
         await exchange.save_draft(None)
@@ -40,8 +41,8 @@ async def ask_json(exchange: Exchange, prompt: Prompt, check: Check | None) -> A
     raise still_invalid(problems, answer)
 
 
-async def _checked(answer: Json, schema: Schema, check: Check | None) -> list[Problem]:
-    return await asyncio.wrap_future(_CHECKER.submit(find_problems, answer, schema, check))
+async def _aside(work: Callable[..., T], *arguments: object) -> T:
+    return await asyncio.wrap_future(_CHECKER.submit(work, *arguments))
 
 
 def find_problems(answer: Json, schema: Schema, check: Check | None) -> list[Problem]:
@@ -75,12 +76,12 @@ async def _whole_answer(exchange: Exchange, prompt: Prompt, schema: Schema) -> J
             asking = prompt.followed_by("continue_json", received=received, error=error)
         completion = await patience.call(exchange, asking)
         reply = completion.text
-        found = salvage(reply, schema.members)
+        found = await _aside(salvage, reply, schema.members)
         receipts, error = found.members.pop("receipts", None), found.error
         if found.closed and prompt.packed and not prompt.packed.is_acknowledged_by(receipts):
             patience.unread(UnreadError(NO_RECEIPTS))
             continue
-        merged = _merge(draft, schema.tidied(found.members), schema)
+        merged = _merge(draft, await _aside(schema.tidied, found.members), schema)
         if found.closed:
             return merged
         if _item_count(merged) > _item_count(draft):
@@ -133,7 +134,7 @@ async def _repair_items(
         hopeless |= asked.keys() - corrected.keys()
         for (name, index), item in corrected.items():
             answer[name][index] = item
-        faults = _by_item(await _checked(answer, schema, check))
+        faults = _by_item(await _aside(find_problems, answer, schema, check))
     rejected = {compact(each): each for key, own in faults.items() for each in [_rejection(answer, key, own)]}
     kept = {name: [item for i, item in enumerate(answer[name]) if (name, i) not in faults] for name in lists}
     return answer | kept, list(rejected.values())

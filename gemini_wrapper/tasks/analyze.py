@@ -77,7 +77,7 @@ async def run(args: Args, job: Job) -> Result:
             **(comparison.lists() if comparison else {}),
             "refuted": Listing(items=opinion.refuted, shown=0),
         },
-        diagram=graph.diagram() if graph else [],
+        diagram=await asyncio.to_thread(graph.diagram) if graph else [],
         checked=("scope", "citations"),
         memory={
             "notes": reading.notes,

@@ -133,7 +133,7 @@ class Reader:
         variables = {
             **self._variables,
             "is_part": is_part,
-            "imports": self._imports(shard, overall=step == "answer"),
+            "imports": self._graph and await asyncio.to_thread(self._imports, self._graph, shard, step == "answer"),
             "earlier": earlier and _digest(earlier.notes, earlier.findings),
         }
         citing = Citing(Locator(shard))
@@ -158,10 +158,7 @@ class Reader:
             key_files=key_files,
         )
 
-    def _imports(self, shard: Shard, *, overall: bool) -> Json | None:
-        if self._graph is None:
-            return None
-        graph = self._graph
+    def _imports(self, graph: ImportGraph, shard: Shard, overall: bool) -> Json:
         paths = graph.external if overall else shard.documents
         outside = Counter(module for path in paths for module in graph.external[path])
         return {
