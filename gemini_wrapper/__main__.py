@@ -10,10 +10,9 @@ JOB_COMMANDS = {"analyze", "scan", "research", "generate", "dialogue", "test", "
 
 
 def main() -> None:
-    # Starting up, and reading a tree, make many objects and little garbage. So collections are rare, and objects
-    # soon count as old, which keeps each pause short.
-    gc.set_threshold(30_000, 1, 50)
-    atexit.register(gc.freeze)
+    # Starting up, and reading a tree, make many objects and little garbage.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # Or Python goes through all of them as it exits.
     if JOB_COMMANDS.intersection(sys.argv[1:2]) and not {"-h", "--help"}.intersection(sys.argv):
         load_scanner()  # It takes as long as the imports, on another core.
     from gemini_wrapper.cli.main import main as commands

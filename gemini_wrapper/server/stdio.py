@@ -21,9 +21,7 @@ WARM_UP_SECONDS = 0.1
 
 
 async def serve() -> NoReturn:
-    # A request waits this long for a busy thread at each of its many small steps. The default is 25 times as long.
-    sys.setswitchinterval(0.0002)
-    gc.freeze()  # Going through all that was imported would stall a call for 50 ms.
+    _keep_pauses_short()
     jobs, leaving = Jobs(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         with contextlib.suppress(NotImplementedError):  # Windows
@@ -44,3 +42,11 @@ async def serve() -> NoReturn:
         talking.result()
     # The SDK's thread that reads standard input cannot be stopped. Sessions and children cope as with a kill.
     os._exit(0)
+
+
+def _keep_pauses_short() -> None:
+    # A request waits this long for a busy thread at each of its many small steps. The default is 25 times as long.
+    sys.setswitchinterval(0.0002)
+    # A garbage collection stops every thread, for as long as it has objects to go through.
+    gc.freeze()
+    gc.set_threshold(30_000, 1, 50)

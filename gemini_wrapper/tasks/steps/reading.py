@@ -130,10 +130,11 @@ class Reader:
 
     async def _read(self, step: str, shard: Shard, earlier: Reading | None = None) -> Reading:
         is_part = len(shard.documents) < len(self._corpus.documents) or bool(shard.cut_paths)
+        graph = self._graph
         variables = {
             **self._variables,
             "is_part": is_part,
-            "imports": self._graph and await asyncio.to_thread(self._imports, self._graph, shard, step == "answer"),
+            "imports": await asyncio.to_thread(self._imports, graph, shard, step == "answer") if graph else None,
             "earlier": earlier and _digest(earlier.notes, earlier.findings),
         }
         citing = Citing(Locator(shard))
