@@ -109,7 +109,8 @@ async def _keep_tail(stream: asyncio.StreamReader, tail: bytearray) -> None:
 def start_detached(command: Sequence[str], *, cwd: Path) -> None:
     """In a session of its own and as nobody's child, so that it outlives a client that kills our whole tree."""
     words = command if sys.platform == "win32" else ["/bin/sh", "-c", '"$@" &', "sh", *command]
-    nowhere, flags = subprocess.DEVNULL, getattr(subprocess, "DETACHED_PROCESS", 0)
+    nowhere = subprocess.DEVNULL
+    flags = getattr(subprocess, "DETACHED_PROCESS", 0)
     starter = subprocess.Popen(
         words, cwd=cwd, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True, creationflags=flags
     )

@@ -113,7 +113,8 @@ class _Heard:
                 self.request.on_text(text)
             case {"type": "stream_event", "event": {"type": "message_delta", "delta": {"stop_reason": reason}}}:
                 self.usage |= event["event"].get("usage", {})
-                self.was_cut, self.was_refused = reason == "max_tokens" and bool(self.texts), reason == "refusal"
+                self.was_cut = reason == "max_tokens" and bool(self.texts)
+                self.was_refused = reason == "refusal"
             case {"type": "assistant", "error": str(error)}:
                 self.error = error
             case {"type": "assistant", "parent_tool_use_id": None, "message": {"content": blocks} as message}:

@@ -76,7 +76,8 @@ def _call(
     file: Path | None = None,
     **values: Any,
 ) -> None:
-    arguments, progress = (read_task_file(file) if file else {}) | given(values), ProgressLine()
+    arguments = (read_task_file(file) if file else {}) | given(values)
+    progress = ProgressLine()
     if report and (as_json or values.get("dry_run") or (tool.command == "status" and not values["session_id"])):
         raise click.UsageError("--format prints a session's result, so it goes with neither --json nor --dry-run.")
 

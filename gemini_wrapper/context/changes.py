@@ -173,11 +173,13 @@ def _masked_change(old: Document | None, new: Document | None) -> Change:
     if old is None:
         return Change(None, new)
     hidden = masked(replace(old, path=f"{old.path} before"))
-    text, kept = hidden.text, {secret.value: secret.placeholder for secret in (new.secrets if new else ())}
+    text = hidden.text
+    kept = {secret.value: secret.placeholder for secret in (new.secrets if new else ())}
     for secret in hidden.secrets:
         text = text.replace(secret.placeholder, kept.get(secret.value, secret.placeholder))
     if new:
-        (text,), (new_text,) = mask_known([text], new.secrets), mask_known([new.text], hidden.secrets)
+        (text,) = mask_known([text], new.secrets)
+        (new_text,) = mask_known([new.text], hidden.secrets)
         new = replace(new, text=new_text)
     return Change(replace(hidden, path=old.path, text=text), new)
 

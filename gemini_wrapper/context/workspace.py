@@ -46,7 +46,8 @@ def workspace(kind: str, texts: Mapping[str, str], *, preferred: str | None = No
         with contextlib.suppress(Timeout):
             lock.acquire(timeout=0)
             break
-    folder, copied = top / name, {path: text for path, text in texts.items() if not is_agent_configuration(path)}
+    folder = top / name
+    copied = {path: text for path, text in texts.items() if not is_agent_configuration(path)}
     try:
         _fill(folder, copied)
         yield Workspace(folder, copied)

@@ -176,7 +176,8 @@ class Ledger:
         return self.usage.model_copy(update={"seconds": round(time.monotonic() - self._started, 2)}, deep=True)
 
     def progress(self, *, throttled: bool) -> Progress:
-        left, paid = self.steps_total - self.steps_done, min(self.steps_done, self.usage.calls)
+        left = self.steps_total - self.steps_done
+        paid = min(self.steps_done, self.usage.calls)
         eta = round((time.monotonic() - self._started) / paid * left) if paid and left else None
         waiting_on = "rate limit" if throttled else self.activity
         return Progress(done=self.steps_done, total=self.steps_total, eta_seconds=eta, waiting_on=waiting_on)

@@ -61,10 +61,8 @@ class Host:
         seconds, second = args.timeout_ms / 1000, None
         if self.settings.second_opinion:
             route_of_second = self.router.route(self.settings.second_opinion, "auto", "pro", must_be_usable=False)
-            second, ledger.second_backend = (
-                Caller(route_of_second, ledger, seconds=seconds),
-                route_of_second[0].backend.name,
-            )
+            second = Caller(route_of_second, ledger, seconds=seconds)
+            ledger.second_backend = route_of_second[0].backend.name
         journal = Journal(self.sessions, session_id, lease, caching=args.caching())
         return Job(
             roots.at(args.cwd), self.settings, ledger, journal, Caller(route, ledger, seconds=seconds), plan, second
@@ -86,7 +84,8 @@ class Host:
 
     async def framed(self, session: Session, result: Result | None = None) -> tuple[Reply, Result]:
         """The reply and the result to put in it, with a report and staged files that exist on this machine."""
-        reply, result = replies.frame(session), result or await self.sessions.result(session)
+        reply = replies.frame(session)
+        result = result or await self.sessions.result(session)
         if not session.has_result:
             return reply, result
         if result.staged:

@@ -54,7 +54,8 @@ class Run:
                 session.turn = turn
                 if ledger.stop:
                     break
-                session.answered, session.settled = turn, min(session.settled, turn) if ledger.unread() else turn + 1
+                session.answered = turn
+                session.settled = min(session.settled, turn) if ledger.unread() else turn + 1
         return result
 
     async def _take_turn(self, turn: int) -> Result:
@@ -120,7 +121,8 @@ class Run:
     async def _conclude(self, status: Status, error: Failure | None, result: Result | None) -> Reply:
         ledger, session = self._job.ledger, self.snapshot()
         session.status, session.error = status, error
-        session.validation, session.input = ledger.validation(status), ledger.input(self._roots.project)
+        session.validation = ledger.validation(status)
+        session.input = ledger.input(self._roots.project)
         if session.progress:
             session.progress = session.progress.model_copy(update={"eta_seconds": None, "waiting_on": None})
         session.tail, session.has_result = None, result is not None

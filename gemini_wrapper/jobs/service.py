@@ -121,10 +121,8 @@ class Jobs:
         self.host.shelf.allow(session.id, typed)
         await self._running.launch(session, order, lease, detach=args.detaches())
         if time.monotonic() >= self._next_expiry:
-            self._expiring, self._next_expiry = (
-                asyncio.create_task(expire(self.host)),
-                time.monotonic() + EXPIRY_SECONDS,
-            )
+            self._expiring = asyncio.create_task(expire(self.host))
+            self._next_expiry = time.monotonic() + EXPIRY_SECONDS
         seconds = 0 if args.detaches() and args.wait_seconds is None else self._patience(args.wait_seconds)
         reply = await self._running.wait(session.id, seconds, on_progress)
         if reply.error and reply.error.code == InputError.code and not (reply.usage and reply.usage.calls):
@@ -151,10 +149,8 @@ class Jobs:
         if lease is None:
             return False
         try:
-            session, order = (
-                await sessions.read(session_id, "session", Session),
-                await sessions.read(session_id, "order", Order),
-            )
+            session = await sessions.read(session_id, "session", Session)
+            order = await sessions.read(session_id, "order", Order)
             if session is None or order is None:
                 raise StorageError(f"Session {session_id} has lost its arguments. Start the job again.")
             if message:  # It replaces a message that was never answered.
@@ -171,15 +167,14 @@ class Jobs:
     async def _status(self, args: StatusArgs) -> Reply:
         sessions = self.host.sessions
         if args.session_id is None:
-            backends, recent = (
-                await self.host.router.describe(args.backend),
-                await sessions.recent(RECENT_SESSIONS, backend=args.backend),
-            )
+            backends = await self.host.router.describe(args.backend)
+            recent = await sessions.recent(RECENT_SESSIONS, backend=args.backend)
             return Reply(
                 status="complete", result={"backends": backends, "sessions": list(map(replies.listed, recent))}
             )
         session = await sessions.get(checked_id(args.session_id))
-        (reply, result), only = await self.host.framed(session), Filter(args.severity, args.path)
+        reply, result = await self.host.framed(session)
+        only = Filter(args.severity, args.path)
         version = f"{session.turn} {[len(each.items) for each in result.lists.values()]}"
         return await asyncio.to_thread(page, reply, result, cursor=args.cursor, only=only, version=version)
 

@@ -74,7 +74,8 @@ class ShardWorker:
         """True when a signal ended it, and False when it must rest or Redis failed."""
         queue: Worker[Any] = wire.open_queue(self._settings)
         queue.task(name=wire.TASK, max_tries=wire.MOST_DELIVERIES, ttl=RESULT_SECONDS, silent=True)(self._complete)
-        serving, resting = asyncio.create_task(queue.run_async()), asyncio.create_task(self._must_rest.wait())
+        serving = asyncio.create_task(queue.run_async())
+        resting = asyncio.create_task(self._must_rest.wait())
         await asyncio.wait([serving, resting], return_when=asyncio.FIRST_COMPLETED)
         # streaq lets the calls under way finish.
         for task in (serving, resting):

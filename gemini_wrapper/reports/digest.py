@@ -66,7 +66,8 @@ def _fit_items(listing: Listing, room: int) -> list[Json]:
     for item in items:
         entry = clip_strings(item, _LONGEST_STRING_IN_ITEM)
         if listing.brief and used + len(compact(entry)) > room_for_full:
-            entry, room_for_full = clip_strings({name: item[name] for name in listing.brief if name in item}, 300), 0
+            entry = clip_strings({name: item[name] for name in listing.brief if name in item}, 300)
+            room_for_full = 0
         used += len(compact(entry)) + 1
         if used > room:
             break

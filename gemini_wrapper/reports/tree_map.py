@@ -51,7 +51,8 @@ def _divide(weights: Sequence[float], box: Box) -> list[Box]:
     if len(weights) == 1:
         return [box]
     middle = min(range(1, len(weights)), key=lambda index: abs(2 * sum(weights[:index]) - sum(weights)))
-    share, (left, top, width, height) = sum(weights[:middle]) / sum(weights), box
+    share = sum(weights[:middle]) / sum(weights)
+    left, top, width, height = box
     if width * ASPECT > height * 1.6:
         first, second = (left, top, width * share, height), (left + width * share, top, width * (1 - share), height)
     else:

@@ -42,7 +42,8 @@ def choose_suite(scope: Sequence[str], kind: str, tree: Tree, settings: Settings
     chosen, marker = (cases, None) if kind == "all" else _of_kind(kind, cases, tree)
     tests, narrowing = chosen if named or kind != "all" else [], []
     if runner.name == "pytest":  # Its own rules say what to collect, so tests are left out rather than named.
-        tests, narrowing = [prefix[:-1] for prefix in named], ["-m", marker] if marker else []
+        tests = [prefix[:-1] for prefix in named]
+        narrowing = ["-m", marker] if marker else []
         narrowing += [f"--ignore={(tree.base / path).relative_to(folder)}" for path in sorted(set(cases) - set(chosen))]
     measured = own or [path for path in sources if not _NOT_PRODUCT.search(path)]
     return Suite(runner, tree.base, folder, measured, tests, narrowing, settings)

@@ -131,7 +131,8 @@ class Suite:
         passed = sum(each.outcome == "passed" for each in cases)
         outcome = Outcome(passed=passed, skipped=len(cases) - passed - len(failures), failures=failures)
         if files:
-            outcome.files, outcome.coverage = files, _percentage(files, with_branches=self.runner.counts_branches)
+            outcome.files = files
+            outcome.coverage = _percentage(files, with_branches=self.runner.counts_branches)
         return outcome
 
     def _masked(self, output: str) -> str:

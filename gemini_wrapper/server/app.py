@@ -95,7 +95,9 @@ def _reporter(context: ServerRequestContext[Any]) -> OnProgress:
         nonlocal done, beats, sent
         progress = reply.progress
         if progress and (progress.done > done or time.monotonic() - sent > PROGRESS_SECONDS):
-            done, beats, sent = max(done, progress.done), beats + 1, time.monotonic()
+            done = max(done, progress.done)
+            beats += 1
+            sent = time.monotonic()
             message = f"{progress.done} of {progress.total} shards; waiting on {progress.waiting_on}"
             await context.session.report_progress(done + beats / 100_000, progress.total + 1, message)
 

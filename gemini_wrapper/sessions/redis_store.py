@@ -28,10 +28,8 @@ class RedisStore:
 
     def __init__(self, settings: Settings, project: str, client: redis.Redis | None = None) -> None:
         self._url = settings.redis_url or ""
-        self.lease_ms, self.retention_seconds = (
-            int(settings.lease_seconds * 1000),
-            max(1, int(settings.retention_days * 86_400)),
-        )
+        self.lease_ms = int(settings.lease_seconds * 1000)
+        self.retention_seconds = max(1, int(settings.retention_days * 86_400))
         self._cache_prefix = f"{APP}:{settings.user_namespace}:cache"
         self._prefix = f"{APP}:{settings.user_namespace}:{project}"
         self.leases = 0
@@ -116,7 +114,8 @@ class RedisStore:
 class RedisLease:
     def __init__(self, store: RedisStore, session_id: str, token: bytes) -> None:
         self._store, self._id, self._token = store, session_id, token
-        self._parts, self._key = store.key(session_id), store.key(session_id, "lease")
+        self._parts = store.key(session_id)
+        self._key = store.key(session_id, "lease")
         self._is_pinned = store.read(session_id, _PINNED) is not None
 
     def write(self, part: str, data: bytes) -> None:

@@ -82,7 +82,8 @@ def _definitions(parent: SgNode, grammar: Grammar, *, owner: str) -> Iterator[tu
         if kind in _kinds(grammar.wrappers):
             yield from _definitions(node, grammar, owner=owner)
             continue
-        defines, holds_members = kind in _kinds(grammar.definitions), kind in _kinds(grammar.classes)
+        defines = kind in _kinds(grammar.definitions)
+        holds_members = kind in _kinds(grammar.classes)
         name = _name_of(node) if defines or holds_members else None
         if name is None:
             continue

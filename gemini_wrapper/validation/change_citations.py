@@ -20,7 +20,8 @@ class ChangeLocator(Locator):
     def _locate(self, path: str, quote: str, symbol: str) -> Citation | Miss:
         lines = [line for line in quote.split("\n") if line.strip() != "@@"]
         kept, before = ("\n".join(re.sub(r"^[+-]", "", line) for line in lines if line[:1] != sign) for sign in "-+")
-        change, found = self._changes.get(path), super()._locate(path, quote, symbol)
+        change = self._changes.get(path)
+        found = super()._locate(path, quote, symbol)
         if isinstance(found, Miss) and kept.strip():
             found = super()._locate(path, kept, symbol)
         if isinstance(found, Citation):

@@ -83,7 +83,8 @@ class ImportChecker:
 
     def _is_on_disk(self, document: Document, wanted: Import) -> bool:
         """A package without `__init__.py`, a compiled extension, or a generated file that git ignores."""
-        folder, module = self._tree.base / posixpath.dirname(document.path), wanted.module.partition("?")[0]
+        folder = self._tree.base / posixpath.dirname(document.path)
+        module = wanted.module.partition("?")[0]
         places = [folder / module]
         if document.language == "python":
             name = module.lstrip(".")

@@ -52,7 +52,8 @@ class Agency:
     async def do(self, context: str | None, context_files: Sequence[str]) -> Done:
         if self.schema is not None:
             await asyncio.to_thread(callers_schema, self.schema, with_receipts=False)
-        access, documents = self.variables["access"], list(await context_documents(self.job, context_files))
+        access = self.variables["access"]
+        documents = list(await context_documents(self.job, context_files))
         if context and len(context) > INLINE_CONTEXT_CHARACTERS:
             documents, context = [Document("(context)", context), *documents], None
         self.variables |= {"context": context, "is_agent": False}
@@ -101,7 +102,9 @@ class Agency:
 
     async def _in_copy(self, author: Author, project: dict[str, Document], briefing: Briefing) -> Done:
         """The edits are kept after every run, however it ends, and a resumed job starts from them."""
-        access, key, earlier = self.variables["access"], [compact(self.variables)], self.previous
+        access = self.variables["access"]
+        key = [compact(self.variables)]
+        earlier = self.previous
         start = Done(
             session_id=earlier.head.get("backend_session_id"),
             workspace=earlier.memory.get("workspace"),

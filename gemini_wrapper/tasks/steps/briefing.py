@@ -41,10 +41,8 @@ async def brief(job: Job, documents: Sequence[Document], topics: Sequence[str], 
         return numbering_problems(answer, "notes", "topic", len(topics), complete=False)
 
     async def take_notes(shard: Shard) -> list[Json]:
-        answer, locator = (
-            await job.ask("notes", {"topics": topics}, answer="notes", shard=shard, check=check),
-            Locator(shard),
-        )
+        answer = await job.ask("notes", {"topics": topics}, answer="notes", shard=shard, check=check)
+        locator = Locator(shard)
         return [
             note | {"key_files": [shard.only({locator.path_meant(path)}).pieces for path in note["key_files"]]}
             for note in answer["notes"]

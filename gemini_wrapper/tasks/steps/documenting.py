@@ -50,7 +50,8 @@ class Documenter:
     async def guide(
         self, target: Target, name: str, documents: Sequence[Document], titles: list[str], earlier: Mapping[str, str]
     ) -> Written:
-        job, conventions = self.author.job, await asyncio.to_thread(self.author.conventions, target)
+        job = self.author.job
+        conventions = await asyncio.to_thread(self.author.conventions, target)
         extra = [*await asyncio.to_thread(self.author.guides, target.path), *filter(None, [target.original])]
         topics = [f'What the section "{title}" of the documentation must say' for title in titles]
         briefings = await brief(job, documents, topics, tokens=SECTION_TOKENS)
@@ -168,7 +169,8 @@ class Documenter:
 
 def _with_sections(page: str, sections: Mapping[str, str]) -> str:
     """Each replaces the section of that title, or is added at the end. All the rest of the page stays."""
-    tokens, lines = markdown_tokens(page), page.removesuffix("\n").split("\n")
+    tokens = markdown_tokens(page)
+    lines = page.removesuffix("\n").split("\n")
     headings = [
         (t.map, title.content)
         for t, title in itertools.pairwise(tokens)

@@ -11,7 +11,8 @@ from gemini_wrapper.tasks.steps.reading import Reader, Reading
 
 async def answer_question(job: Job, corpus: Corpus, previous: Result, question: str) -> Result:
     """From all the files if they went in one call; else from the notes and the files most likely to matter."""
-    known, notes = previous.items("findings"), previous.memory.get("notes", [])
+    known = previous.items("findings")
+    notes = previous.memory.get("notes", [])
     conversation = previous.items("conversation")
     if answer := previous.head.get("answer"):
         asked = previous.memory.get("question") or "What did you work out?"

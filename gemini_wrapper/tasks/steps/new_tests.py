@@ -116,7 +116,8 @@ class TestWriter:
 
     def _path_for(self, source: str, taken: list[str]) -> str:
         """A new file, placed and named like the nearest test that exists."""
-        paths, (stem, suffix) = self.author.tree.paths, posixpath.splitext(posixpath.basename(source))
+        paths = self.author.tree.paths
+        stem, suffix = posixpath.splitext(posixpath.basename(source))
         tests = [path for path in paths if holds_tests(path) and self.suite.runner.handles(path)]
         nearest = max(tests, key=lambda p: (len(commonprefix([p, source])), stem in p, -p.count("/")), default="")  # noqa: RUF071
         is_beside_source = not is_test(f"{posixpath.dirname(nearest)}/") and (nearest or suffix != ".py")

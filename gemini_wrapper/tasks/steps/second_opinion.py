@@ -73,7 +73,8 @@ class SecondOpinion:
         return {"status": status, "second_opinion": {"reason": answer["reason"], **next(iter(quotes), {})}}
 
     def _files_for(self, finding: Json, room: int) -> Shard:
-        places, around = [finding, *finding.get("related", ())], self.surroundings
+        places = [finding, *finding.get("related", ())]
+        around = self.surroundings
         lines = {place["path"]: place.get("line", 1) for place in reversed(places)}
         own = around.documents(dict.fromkeys(place["path"] for place in places))
         change = self.changes.get(finding["path"])
