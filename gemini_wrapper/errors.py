@@ -28,6 +28,12 @@ class RunnerError(WrapperError):
     code = "runner"
 
 
+class ParserError(WrapperError):
+    """A process that parses source files died."""
+
+    code = "parser"
+
+
 class StopError(WrapperError):
     """No further call can be made for now. Finished work is kept, and the job can be resumed."""
 

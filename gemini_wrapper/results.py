@@ -158,7 +158,12 @@ class Reply(Model):
 
 
 def without_empty(fields: Json) -> Json:
-    return {name: value for name, value in fields.items() if value not in (None, "", [], {}, ())}
+    """`data` fits a caller's own schema, under which an empty list is an answer too."""
+    return {
+        name: value
+        for name, value in fields.items()
+        if value is not None and (name == "data" or value not in ("", [], {}, ()))
+    }
 
 
 def is_too_deep(value: object) -> bool:

@@ -68,6 +68,7 @@ class Settings(BaseModel):
     acp_agents: Annotated[dict[Name, AcpAgent], _JSON_IN_A_VARIABLE] = {}
     second_opinion: Name | None = None
     disabled: Annotated[tuple[Name, ...], _split_at(",")] = ()
+    client: Name | None = None
     max_depth: int = Field(1, ge=0)
     depth: int = Field(0, ge=0)
     flash_model: str | None = None

@@ -55,7 +55,7 @@ def test_claude_code_is_registered_and_uses_the_server(project, home, connect):
     servers = json.loads((home / ".claude.json").read_text())["mcpServers"]
     assert (
         servers.keys() == {"other", "gemini-wrapper"}
-        and servers["gemini-wrapper"]["env"]["DISABLED_DELEGATES"] == "claude"
+        and servers["gemini-wrapper"]["env"]["GEMINI_WRAPPER_CLIENT"] == "claude"
     )
     assert Path(servers["gemini-wrapper"]["command"]).is_absolute() and "dummy-key" not in stored_text(home)
 
@@ -174,3 +174,12 @@ def test_doctor_gives_the_remedy_for_each_problem(connect, home, monkeypatch):
         "aistudio",
     )
     assert done.returncode == 1 and [each for each in remedies if each not in done.stdout] == []
+
+
+async def test_a_registered_server_bans_its_client_and_still_what_the_user_has_banned(tools, home, monkeypatch):
+    write(home, {".config/gemini-wrapper/config.toml": 'disabled = ["codex"]\n'})
+    server = json.loads(run("install", "claude-code", "--print").stdout)["mcpServers"]["gemini-wrapper"]
+    for name, value in server["env"].items():
+        monkeypatch.setenv(name, value)
+    backends = (await tools.status())["result"]["backends"]
+    assert [each["name"] for each in backends if not each["enabled"]] == ["codex", "claude"]

@@ -8,6 +8,7 @@ from typing import get_args
 from gemini_wrapper.backends.acp_agent import Agent, AgentError
 from gemini_wrapper.backends.base import Completion, Request
 from gemini_wrapper.backends.gemini_folders import CliFolders
+from gemini_wrapper.backends.gemini_traces import take_traces
 from gemini_wrapper.backends.google_errors import classify
 from gemini_wrapper.backends.program import ProgramBackend
 from gemini_wrapper.backends.warm import WarmAgent
@@ -70,7 +71,7 @@ class GeminiCli(ProgramBackend):
                 try:
                     turn = await agent.prompt(session, request, silence_seconds=self.settings.silence_seconds)
                 finally:
-                    sources = await asyncio.to_thread(self._folders.take_traces, session, request.access)
+                    sources = await asyncio.to_thread(take_traces, session, request.access, self._folders.temporary)
         except AgentError as error:
             raise _explain(error) from None
         # This stop reason is about the input.

@@ -1,19 +1,17 @@
-"""The folders that Gemini CLI runs in, whose settings lock it down, and the traces that it leaves."""
+"""The folders that Gemini CLI runs in, whose settings lock it down."""
 
 import contextlib
 import json
 import os
 import re
-import time
 from pathlib import Path
 
-from gemini_wrapper.backends.base import SYSTEM_PROMPT, Source
+from gemini_wrapper.backends.base import SYSTEM_PROMPT
 from gemini_wrapper.disk import make_private_folder, write_atomically
 from gemini_wrapper.errors import CrashError
 from gemini_wrapper.results import Access, Json
 from gemini_wrapper.settings import APP, cache_folder
 
-STALE_SECONDS = 3_600
 _READING = ["list_directory", "read_file", "glob", "grep_search"]
 _EDITING = ["write_file", "replace"]
 
@@ -50,42 +48,13 @@ class CliFolders:
         """Whether the user's own settings open further folders to every session, which ours cannot take back."""
         with contextlib.suppress(OSError):
             return bool(
-                re.search(rb'"includeDirectories"\s*:\s*\[\s*"', (_users_folder() / "settings.json").read_bytes())
+                re.search(rb'"includeDirectories"\s*:\s*\[\s*"', (users_folder() / "settings.json").read_bytes())
             )
         return False
 
-    def take_traces(self, session: str, access: Access) -> tuple[Source, ...]:
-        """Delete the CLI's copies of a prompt, which it would keep for 30 days. A workspace's stay, to be resumed.
 
-        Its record of the chat is also the only place that tells which pages a search returned.
-        """
-        sources: list[Source] = []
-
-        def collect(node: Json) -> Json:
-            sources.extend(_sources(node))
-            return node
-
-        for chat in _users_folder().glob(f"tmp/{APP}-*/chats/*"):
-            with contextlib.suppress(OSError, ValueError):
-                if session[:8] in chat.name or chat.stat().st_mtime < time.time() - STALE_SECONDS:
-                    record = chat.read_bytes() if access == "search" and session[:8] in chat.name else b""
-                    chat.unlink()
-                    for line in record.splitlines():
-                        json.loads(line, object_hook=collect)
-        for report in self.temporary.glob("gemini-client-error-*"):
-            report.unlink(missing_ok=True)
-        return tuple(dict.fromkeys(sources))
-
-
-def _users_folder() -> Path:
+def users_folder() -> Path:
     return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
-
-
-def _sources(node: Json) -> list[Source]:
-    if node.get("name") != "google_web_search" or not isinstance(node.get("response"), dict):
-        return []
-    _, heading, listed = str(node["response"].get("output")).rpartition("\nSources:\n")
-    return [Source(url, title) for title, url in re.findall(r"(?m)^\[\d+\] (.*) \((\S+)\)$", listed) if heading]
 
 
 def _settings(access: Access) -> Json:

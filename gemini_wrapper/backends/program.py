@@ -10,7 +10,8 @@ from pathlib import Path
 from gemini_wrapper.backends.base import Backend
 from gemini_wrapper.disk import make_private_folder
 from gemini_wrapper.errors import CrashError, SilenceError
-from gemini_wrapper.processes import Child, environment_for, find_program, run_program
+from gemini_wrapper.processes import Child, run_program
+from gemini_wrapper.programs import environment_for, find_program
 from gemini_wrapper.results import Json
 from gemini_wrapper.settings import Settings, cache_folder, variable
 

@@ -13,7 +13,7 @@ import platformdirs
 
 from gemini_wrapper.disk import replace_all
 from gemini_wrapper.errors import InputError, SettingsError
-from gemini_wrapper.processes import environment_for, find_program
+from gemini_wrapper.programs import environment_for, find_program
 from gemini_wrapper.results import Json
 from gemini_wrapper.settings import APP, Settings, codex_config_file, variable
 
@@ -52,7 +52,7 @@ def registration(client: Client, roots: Sequence[Path], backend: str | None) -> 
         raise InputError(f"{backend} is the client itself. Choose another backend.")
     env = {
         variable("wait_seconds"): str(client.wait_seconds),
-        variable("disabled"): client.itself,
+        variable("client"): client.itself,
         variable("backend"): backend,
         variable("roots"): os.pathsep.join(str(root.resolve()) for root in roots),
     }

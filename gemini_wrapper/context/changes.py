@@ -1,24 +1,21 @@
 """What changed between two revisions. Git only names the files: each diff is made here, of two masked texts."""
 
 import difflib
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
-from gemini_wrapper.context.corpus import masked
-from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.documents import Document, secrets_of
 from gemini_wrapper.context.git import git, ls_files, names, without_filters
 from gemini_wrapper.context.reading import SkippedError
 from gemini_wrapper.context.revisions import Revision
-from gemini_wrapper.context.secrets import mask_known
+from gemini_wrapper.context.secrets import KnownSecrets
 from gemini_wrapper.context.selecting import path_order, printable
 from gemini_wrapper.disk import is_shut
 from gemini_wrapper.errors import InputError
+from gemini_wrapper.results import Json
 
 _UNREAD_MODES = {"120000": "symlink", "160000": "submodule"}
-_MAIN_BRANCHES = ("origin/HEAD", "main", "master", "origin/main", "origin/master")
 
 
 @dataclass(frozen=True)
@@ -54,6 +51,14 @@ class Change:
         spans = [(start, end) for kind, start, end, _, _ in self._matcher.get_opcodes() if kind != "equal"]
         return {line for start, end in spans for line in range(start + 1, end + 1)}
 
+    def touches(self, place: Json) -> bool:
+        """Whether this line of the new text, or of one of its cells or pages, is among the touched."""
+        return any(self.new and self.new.position(line).items() <= place.items() for line in self.touched_lines)
+
+    def without(self, known: KnownSecrets) -> "Change":
+        masked = Change(self.old and self.old.without(known), self.new and self.new.without(known))
+        return self if masked == self else masked  # This one may have its diff already.
+
     def as_document(self, *, most_companion_tokens: int) -> Document:
         """What is sharded: the diff, with room for the whole file beside it. A new file is its own diff."""
         if self.old is None and self.new:
@@ -81,41 +86,8 @@ class Change:
         return difflib.SequenceMatcher(None, self._lines[0], self._lines[1])
 
 
-def commit_named(folder: Path, name: str) -> str | None:
-    if git(folder, "rev-parse", "--git-dir") is None:
-        raise InputError(f"{folder} is not in a git repository, or git is not installed. gemini_analyze needs neither.")
-    if name.startswith("-") or not name.isprintable():
-        raise InputError(f"{name!r} is not the name of a commit.")
-    return _first_line(git(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"))
-
-
-def existing_commit(folder: Path, name: str) -> str:
-    if commit := commit_named(folder, name):
-        return commit
-    raise InputError(f"There is no commit {name} in this repository.")
-
-
-def merge_base(folder: Path, base: str | None, commit: str) -> str:
-    name = base or next((each for each in _MAIN_BRANCHES if commit_named(folder, each)), "main")
-    if found := _first_line(git(folder, "merge-base", existing_commit(folder, name), commit)):
-        return found
-    raise InputError(f"{name} shares no history with the commit under review. In a shallow clone, fetch more of it.")
-
-
-def parent_of(folder: Path, commit: str) -> str:
-    """The first, so that a merge shows what it brought in."""
-    parent = commit_named(folder, f"{commit}^")
-    if parent is None and re.search(rb"\Atree \w+\nparent ", git(folder, "cat-file", "commit", commit) or b""):
-        raise InputError("This shallow clone lacks that commit's parent. Fetch more of its history.")
-    return parent or empty_tree(folder)
-
-
-def empty_tree(folder: Path) -> str:
-    return _first_line(git(folder, "hash-object", "-t", "tree", "--stdin")) or ""
-
-
 def changes_between(before: Revision, after: Revision) -> tuple[list[Change], dict[str, str]]:
-    """The changes in path order, and why any other changed file is left out."""
+    """The changes in path order, and why any other changed file is left out. `after` learns their secrets."""
     entries = list(_entries(before, after))
     skipped = {printable(new or old or ""): reason for old, new, reason in entries if reason}
     pairs = [(old, new) for old, new, reason in entries if not reason]
@@ -137,7 +109,10 @@ def changes_between(before: Revision, after: Revision) -> tuple[list[Change], di
             changes.append(change)
         except SkippedError as skip:
             skipped[printable(new or old or "")] = skip.reason
-    return sorted(changes, key=lambda change: path_order(change.path)), skipped
+    changes.sort(key=lambda change: path_order(change.path))
+    after.known = KnownSecrets(secrets_of(document for each in changes for document in (each.new, each.old)))
+    after.knows_also([each.old.path for each in changes if each.old])
+    return [each.without(after.known) for each in changes], skipped
 
 
 def _entries(before: Revision, after: Revision) -> Iterator[tuple[str | None, str | None, str | None]]:
@@ -169,20 +144,15 @@ def _entries(before: Revision, after: Revision) -> Iterator[tuple[str | None, st
 
 def _masked_change(old: Document | None, new: Document | None) -> Change:
     """A secret that stays keeps its placeholder, so the diff shows a change only where there was one."""
-    new = new and masked(new)
+    new = new and new.masked()
     if old is None:
         return Change(None, new)
-    hidden = masked(replace(old, path=f"{old.path} before"))
+    hidden = replace(old, path=f"{old.path} before").masked()
     text = hidden.text
     kept = {secret.value: secret.placeholder for secret in (new.secrets if new else ())}
     for secret in hidden.secrets:
         text = text.replace(secret.placeholder, kept.get(secret.value, secret.placeholder))
     if new:
-        (text,) = mask_known([text], new.secrets)
-        (new_text,) = mask_known([new.text], hidden.secrets)
-        new = replace(new, text=new_text)
+        text = KnownSecrets(new.secrets).mask(text)
+        new = new.without(KnownSecrets(hidden.secrets))
     return Change(replace(hidden, path=old.path, text=text), new)
-
-
-def _first_line(output: bytes | None) -> str | None:
-    return output.decode().split()[0] if output else None

@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.documents import Document, secrets_of
+from gemini_wrapper.context.layout import sizes_by_folder
 from gemini_wrapper.context.reading import MAX_FILE_BYTES, SkippedError, read_bytes, to_document
 from gemini_wrapper.context.roots import Roots
 from gemini_wrapper.context.secret_spans import load_scanner
-from gemini_wrapper.context.secrets import mask, mask_known
+from gemini_wrapper.context.secrets import KnownSecrets
 from gemini_wrapper.context.selecting import Candidate, Selection, select
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.hashing import digest
@@ -74,29 +75,8 @@ def gather(selection: Selection, roots: Roots, *, max_tokens: int) -> Corpus:
     with ThreadPoolExecutor(MASKING_THREADS) as pool:
         batches = pool.map(_mask_and_remember, (read[at : at + BATCH] for at in range(0, len(read), BATCH)))
         documents = list(itertools.chain.from_iterable(batches))
-    texts = mask_known((each.text for each in documents), (secret for each in documents for secret in each.secrets))
-    documents = [
-        each if text is each.text else replace(each, text=text) for each, text in zip(documents, texts, strict=True)
-    ]
-    return Corpus(selection, base, tuple(documents), skipped)
-
-
-def masked(document: Document) -> Document:
-    text, secrets = mask(document.text, document.path)
-    return replace(document, text=text, secrets=secrets) if secrets else document
-
-
-def sizes_by_folder(sizes: Iterable[tuple[str, int]], *, most: int) -> dict[str, int]:
-    """The largest folders, taken at the first depth at which there are several."""
-    entries = [(path.split("/")[:-1], size) for path, size in sizes]
-    totals: Counter[str] = Counter()
-    for depth in range(1, 8):
-        totals.clear()
-        for folders, size in entries:
-            totals["/".join(folders[:depth]) or "."] += size
-        if len(totals) >= 6:
-            break
-    return dict(totals.most_common(most))
+    known = KnownSecrets(secrets_of(documents))
+    return Corpus(selection, base, tuple(each.without(known) for each in documents), skipped)
 
 
 def _read(candidate: Candidate) -> _Read:
@@ -110,7 +90,7 @@ def _read(candidate: Candidate) -> _Read:
 
 
 def _mask_and_remember(batch: list[_Read]) -> list[Document]:
-    documents = [each.document if each.is_masked else masked(each.document) for each in batch]
+    documents = [each.document if each.is_masked else each.document.masked() for each in batch]
     with _remembered_lock:
         for each, document in zip(batch, documents, strict=True):
             if not (each.is_masked or document.attachment) and len(document.text) < REMEMBERED_CHARACTERS // 2:

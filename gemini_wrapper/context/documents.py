@@ -1,12 +1,12 @@
 """A file as the model sees it."""
 
 import bisect
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from gemini_wrapper.context.secrets import Secret
+from gemini_wrapper.context.secrets import KnownSecrets, Secret, mask
 from gemini_wrapper.syntax.languages import GRAMMARS, language_of
 from gemini_wrapper.syntax.outline import Outline, outline
 from gemini_wrapper.syntax.spreading import spread
@@ -47,6 +47,7 @@ class Document:
     companion_tokens: int = 0
     """Room that a shard must keep for what will be sent with it."""
     _outline: list[Outline] = field(default_factory=list, init=False, repr=False)
+    """Empty until it is made."""
 
     @cached_property
     def language(self) -> str | None:
@@ -62,6 +63,9 @@ class Document:
 
     @property
     def outline(self) -> Outline:
+        """Made on first use, which for a large file takes seconds: not for the event loop."""
+        if self.language not in GRAMMARS:
+            return Outline()
         return self._outline[0] if self._outline else outlined([self])[0].outline
 
     @property
@@ -70,6 +74,15 @@ class Document:
         if not self.sections:
             return self.text
         return "\n".join(line if self._is_code(number) else "" for number, line in enumerate(self.text.split("\n"), 1))
+
+    def masked(self) -> "Document":
+        """With the secrets that its own text gives away masked."""
+        text, secrets = mask(self.text, self.path)
+        return replace(self, text=text, secrets=secrets) if secrets else self
+
+    def without(self, known: KnownSecrets) -> "Document":
+        text = known.mask(self.text)
+        return self if text is self.text else replace(self, text=text)
 
     def position(self, line: int) -> dict[str, int]:
         """Where a reader finds `line` of the text: that line, or a line of a cell or page."""
@@ -87,11 +100,14 @@ class Document:
         return section is not None and section.is_code and line >= section.first_line
 
 
+def secrets_of(documents: Iterable[Document | None]) -> Iterator[Secret]:
+    return (secret for document in documents if document for secret in document.secrets)
+
+
 def outlined(documents: Sequence[Document]) -> Sequence[Document]:
     """The same documents, with their outlines made together, which is quicker than one by one."""
-    new = [each for each in documents if not each._outline]
-    calls = [(each.code if each.language in GRAMMARS else "", each.language) for each in new]
-    for document, made in zip(new, spread(outline, calls), strict=True):
+    new = [each for each in documents if each.language in GRAMMARS and not each._outline]
+    for document, made in zip(new, spread(outline, [(each.code, each.language) for each in new]), strict=True):
         document._outline.append(made)
     return documents
 

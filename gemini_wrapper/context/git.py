@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from gemini_wrapper.processes import find_program
+from gemini_wrapper.programs import find_program
 
 # With the monitor and every transport off, nothing that a repository configures can run,
 # which is also why a repository owned by another user is safe to read.

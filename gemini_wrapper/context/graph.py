@@ -11,6 +11,8 @@ from gemini_wrapper.context.layout import deepest_of, main_folders
 from gemini_wrapper.syntax.languages import SCRIPTS, language_of
 from gemini_wrapper.syntax.outline import Import
 
+MOST_NODES = 20
+MOST_EDGES = 60
 _FOLDER_MODULES = ("__init__", "index", "mod", "init")
 _FAMILIES = {**dict.fromkeys(SCRIPTS, "script"), "c": "cpp", "kotlin": "java", "scala": "java"}
 _DOTTED = ("java", "kotlin", "scala", "csharp", "haskell", "lua")
@@ -22,12 +24,12 @@ class ImportGraph:
     external: dict[str, tuple[str, ...]]
     """What each file imports from outside the gathered files."""
 
-    def diagram(self, *, most_nodes: int = 20, most_edges: int = 60) -> list[tuple[str, str, int]]:
+    def diagram(self) -> list[tuple[str, str, int]]:
         """Between files if they are few, else between the main folders: the strongest edges, with their counts."""
         linked = {path for source, targets in self.edges.items() for target in targets for path in (source, target)}
-        folders = main_folders(linked, most=most_nodes)
-        edges = self.between_folders(linked if len(linked) <= most_nodes else folders) or self.between_folders(linked)
-        return [(source, target, count) for (source, target), count in edges.most_common(most_edges)]
+        folders = main_folders(linked, most=MOST_NODES)
+        edges = self.between_folders(linked if len(linked) <= MOST_NODES else folders) or self.between_folders(linked)
+        return [(source, target, count) for (source, target), count in edges.most_common(MOST_EDGES)]
 
     def between_folders(self, folders: Collection[str]) -> Counter[tuple[str, str]]:
         """The number of imports between folders, with each file counted in the deepest of `folders` above it."""
@@ -64,6 +66,10 @@ class Modules:
 
     def with_paths(self, paths: Iterable[str]) -> "Modules":
         return Modules([*self._paths, *paths])
+
+    def imported_by(self, document: Document) -> list[str]:
+        found = (self.resolve(document.path, document.language, each) for each in document.outline.imports)
+        return list(dict.fromkeys(path for paths in found for path in paths))
 
     def resolve(self, source: str, language: str | None, wanted: Import) -> list[str]:
         folder, module = posixpath.dirname(source), wanted.module

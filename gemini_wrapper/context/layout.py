@@ -3,6 +3,7 @@
 import itertools
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
 
 _TEST = re.compile(
@@ -23,6 +24,19 @@ def deepest_of(folders: Collection[str], path: str) -> str:
     while path.strip("/") and path not in folders:
         path = posixpath.dirname(path)
     return path if path.strip("/") else "."
+
+
+def sizes_by_folder(sizes: Iterable[tuple[str, int]], *, most: int) -> dict[str, int]:
+    """The largest folders, taken at the first depth at which there are several."""
+    entries = [(path.split("/")[:-1], size) for path, size in sizes]
+    totals: Counter[str] = Counter()
+    for depth in range(1, 8):
+        totals.clear()
+        for folders, size in entries:
+            totals["/".join(folders[:depth]) or "."] += size
+        if len(totals) >= 6:
+            break
+    return dict(totals.most_common(most))
 
 
 def main_folders(paths: Iterable[str], *, most: int) -> list[str]:

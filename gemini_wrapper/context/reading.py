@@ -25,14 +25,14 @@ class SkippedError(Exception):
         self.reason = reason
 
 
-def read_bytes(file: str) -> bytes:
+def read_bytes(file: str, most_bytes: int = MAX_FILE_BYTES) -> bytes:
     try:
         status = os.lstat(file)
         if stat.S_ISLNK(status.st_mode):
             raise SkippedError("symlink")
         if not stat.S_ISREG(status.st_mode):
             raise SkippedError("not_a_file" if os.access(file, os.R_OK) else "unreadable")
-        if status.st_size > MAX_FILE_BYTES:
+        if status.st_size > most_bytes:
             raise SkippedError("too_large")
         with open(file, "rb", buffering=0) as stream:  # noqa: PTH123
             return stream.read()

@@ -6,12 +6,12 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
-from gemini_wrapper.context.corpus import masked
-from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.documents import Document, secrets_of
 from gemini_wrapper.context.git import git, names
 from gemini_wrapper.context.listing import list_files
 from gemini_wrapper.context.reading import MAX_FILE_BYTES, SkippedError, read_bytes, to_document
 from gemini_wrapper.context.roots import Roots
+from gemini_wrapper.context.secrets import KnownSecrets
 from gemini_wrapper.context.selecting import Selection, Selector, printable
 from gemini_wrapper.context.surroundings import Surroundings
 from gemini_wrapper.syntax.languages import is_code
@@ -21,9 +21,10 @@ class Revision(Surroundings):
     """Paths are relative to cwd, and nothing above that is read."""
 
     def __init__(self, roots: Roots, commit: str | None) -> None:
-        super().__init__()
         self.base, self.commit = roots.cwd, commit
         self._selector = Selector(Selection((".",)), roots, self.base)
+        self.known = KnownSecrets()
+        """Of the change under review, to be masked in every other file too."""
         self._documents: dict[str, Document] = {}
 
     @cached_property
@@ -36,8 +37,10 @@ class Revision(Surroundings):
         wanted = list(paths)
         for path, data in self.contents([path for path in wanted if path not in self._documents]).items():
             with contextlib.suppress(SkippedError):
-                self._documents[path] = masked(self.document_of(path, data))
-        return [self._documents[path] for path in wanted if path in self._documents]
+                self._documents[path] = self.document_of(path, data).masked()
+        documents = [self._documents[path] for path in wanted if path in self._documents]
+        known = self.known.and_also(secrets_of(documents))
+        return [each.without(known) for each in documents]
 
     def mentioning(self, words: Collection[str]) -> list[str]:
         where = [self.commit] if self.commit else ["--untracked"]

@@ -50,9 +50,20 @@ class Roots:
         """The real path that `typed` means. The literal spelling wins over `@src` and `src\\api`."""
         if "\0" in typed:
             raise InputError("A path cannot hold a NUL character.")
-        forgiving = typed.strip().removeprefix("@").replace("\\", "/")
+        forgiving = typed.strip().replace("\\", "/")
+        first = forgiving.partition("/")[0]
+        # `@types/new.ts` need not exist yet.
+        if first.startswith("@") and not self._exists(first) and self._exists(first[1:]):
+            forgiving = forgiving[1:]
         paths = [self.cwd / os.path.expanduser(spelling) for spelling in (typed, forgiving)]  # noqa: PTH111
         return Path(os.path.realpath(next(filter(os.path.lexists, paths), paths[-1])))
+
+    def exactly(self, path: str) -> Path:
+        """The real path of one that we or a program wrote down, and that so needs no interpreting."""
+        return Path(os.path.realpath(self.cwd / path))
+
+    def _exists(self, name: str) -> bool:
+        return os.path.lexists(self.cwd / os.path.expanduser(name))  # noqa: PTH111
 
     def label(self, folder: Path) -> str:
         """Relative to the project if it is in it."""

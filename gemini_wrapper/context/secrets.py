@@ -1,7 +1,7 @@
 """Keeping secrets on this machine: files that are never sent, and masks for the rest."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ahocorasick_rs import AhoCorasick, MatchKind
@@ -19,6 +19,7 @@ _SECRET_FILE = re.compile(
       | \.(?:git|ssh|gnupg)/.*
     )$"""
 )
+_COVER = re.compile(f"{PLACEHOLDER.pattern}\n*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,28 @@ class Secret:
     @property
     def cover(self) -> str:
         return self.placeholder + "\n" * self.value.count("\n")
+
+
+class KnownSecrets:
+    """Secrets to mask wherever else they stand, except values that could be ordinary words."""
+
+    def __init__(self, secrets: Iterable[Secret] = ()) -> None:
+        by_value: dict[str, Secret] = {}
+        for secret in secrets:
+            by_value.setdefault(secret.value, secret)
+        self._secrets = [each for each in by_value.values() if is_distinctive(each.value)]
+        self._finder = AhoCorasick([each.value for each in self._secrets], matchkind=MatchKind.LeftmostLongest)
+
+    def and_also(self, secrets: Iterable[Secret]) -> "KnownSecrets":
+        more = list(secrets)
+        return KnownSecrets([*self._secrets, *more]) if more else self
+
+    def mask(self, text: str) -> str:
+        parts, position = [], 0
+        for index, start, end in self._finder.find_matches_as_indexes(text) if self._secrets else ():
+            parts += [text[position:start], self._secrets[index].cover]
+            position = end
+        return "".join([*parts, text[position:]]) if parts else text
 
 
 def is_secret_file(path: str) -> bool:
@@ -61,31 +84,16 @@ def mask(text: str, origin: str) -> tuple[str, tuple[Secret, ...]]:
     between.append(data[position:].decode(errors="replace"))
 
     # A value recognised by the name beside it may also stand elsewhere with no name.
-    between = list(mask_known(between, secrets.values()))
+    between = list(map(KnownSecrets(secrets.values()).mask, between))
     masked = "".join(part + secrets[value].cover for part, value in zip(between, found, strict=False)) + between[-1]
     return masked, tuple(secrets.values())
-
-
-def mask_known(texts: Iterable[str], secrets: Iterable[Secret]) -> Iterator[str]:
-    """Each text with these secrets masked wherever they stand, except values that could be ordinary words."""
-    known = list({each.value: each for each in secrets if is_distinctive(each.value)}.values())
-    finder = AhoCorasick([each.value for each in known], matchkind=MatchKind.LeftmostLongest)
-    for text in texts:
-        parts, position = [], 0
-        for index, start, end in finder.find_matches_as_indexes(text) if known else ():
-            parts += [text[position:start], known[index].cover]
-            position = end
-        yield "".join([*parts, text[position:]]) if parts else text
 
 
 def unmask(text: str, masked_original: str, original: str) -> str:
     """Put back the secrets that `masked_original` hides in `original`. Any other placeholder is an error."""
     if not PLACEHOLDER.search(text):
         return text
-    # Laying the two side by side needs no scanner, so it also finds what was masked for standing in another file.
-    between = [re.escape(part) for part in re.split(f"{PLACEHOLDER.pattern}\n*", masked_original)]
-    hidden = re.fullmatch("(?s)" + "(.+?)".join(between), original)
-    values = dict(zip(PLACEHOLDER.findall(masked_original), hidden.groups() if hidden else (), strict=False))
+    values = _hidden_values(masked_original, original)
 
     def restore(match: re.Match[str]) -> str:
         name, line_ends = match[0].rstrip("\n"), match[0].count("\n")
@@ -95,4 +103,16 @@ def unmask(text: str, masked_original: str, original: str) -> str:
         own = value.count("\n")
         return value + "\n" * (line_ends - own if line_ends >= own else min(line_ends, 1))
 
-    return re.sub(f"{PLACEHOLDER.pattern}\n*", restore, text)
+    if _COVER.sub(restore, masked_original) != original:
+        raise InputError("The secrets of a file cannot be told apart, so they cannot be put back.")
+    return _COVER.sub(restore, text)
+
+
+def _hidden_values(masked: str, original: str) -> dict[str, str]:
+    """Laying the two side by side needs no scanner, so it also finds what was masked for standing in another file."""
+    covers = _COVER.findall(masked)
+    # What a placeholder hides has as many line ends as follow it.
+    groups = [rf"((?:.*\n){{{ends}}}.*?)" if (ends := cover.count("\n")) else "(.+?)" for cover in covers]
+    pattern = "".join(re.escape(part) + group for part, group in zip(_COVER.split(masked), [*groups, ""], strict=True))
+    found = re.fullmatch(pattern, original)
+    return dict(zip(PLACEHOLDER.findall(masked), found.groups() if found else (), strict=False))

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
@@ -16,12 +15,12 @@ MOST_PARSED = 300
 
 
 class Surroundings(ABC):
-    """Parsing a whole project is slow, so a plain search for a word picks the files to parse."""
+    """Parsing a whole project is slow, so a plain search for a word picks the files to parse.
+
+    Ask one thing at a time: questions share many files, which would otherwise be read and parsed for each.
+    """
 
     paths: Collection[str]
-
-    def __init__(self) -> None:
-        self._parsing = threading.Lock()
 
     @abstractmethod
     def documents(self, paths: Iterable[str]) -> list[Document]:
@@ -36,12 +35,16 @@ class Surroundings(ABC):
             self._modules = self._modules.with_paths(gone)
 
     def imported_by(self, document: Document) -> list[Document]:
-        return self.documents(self._imports_of(document))
+        return self.documents(self._modules.imported_by(document))
 
     def importers_of(self, paths: Collection[str]) -> list[Document]:
         """The nearest first, and tests last."""
         candidates = self._nearest(self.mentioning({module_name(path) for path in paths if is_code(path)}), paths)
-        return [each for each in self._parsed(candidates) if not set(paths).isdisjoint(self._imports_of(each))]
+        return [
+            each
+            for each in outlined(self.documents(candidates))
+            if not set(paths).isdisjoint(self._modules.imported_by(each))
+        ]
 
     def named(self, need: str, near: str) -> list[Document]:
         """The files that a model means by a path, a module or a symbol, perhaps among other words."""
@@ -53,7 +56,7 @@ class Surroundings(ABC):
             if f"/{p}".endswith(tuple(endings)) or f"/{posixpath.splitext(p)[0]}".endswith(tuple(endings))
         ]
         names = {word.rpartition(".")[2] for word in words if len(word) > 3 and "/" not in word} - {""}
-        candidates = self._parsed(self._nearest(self.mentioning(names), [near]))
+        candidates = outlined(self.documents(self._nearest(self.mentioning(names), [near])))
         defining = [
             d for d in candidates if any(each.name.rpartition(".")[2] in names for each in d.outline.definitions)
         ]
@@ -62,14 +65,6 @@ class Surroundings(ABC):
     @cached_property
     def _modules(self) -> Modules:
         return Modules(self.paths)
-
-    def _parsed(self, paths: Iterable[str]) -> Sequence[Document]:
-        with self._parsing:  # Shards share many files, which would otherwise be read and parsed for each.
-            return outlined(self.documents(paths))
-
-    def _imports_of(self, document: Document) -> list[str]:
-        found = (self._modules.resolve(document.path, document.language, each) for each in document.outline.imports)
-        return list(dict.fromkeys(path for paths in found for path in paths))
 
     def _nearest(self, candidates: Iterable[str], to: Collection[str]) -> list[str]:
         folders = {folder for path in to for folder in folders_above(path)}
@@ -82,7 +77,6 @@ class Surroundings(ABC):
 
 class AmongDocuments(Surroundings):
     def __init__(self, documents: Sequence[Document]) -> None:
-        super().__init__()
         self.paths = self._by_path = {document.path: document for document in documents}
 
     def documents(self, paths: Iterable[str]) -> list[Document]:

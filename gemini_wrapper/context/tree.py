@@ -4,22 +4,23 @@ import contextlib
 import os
 import posixpath
 import re
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from gemini_wrapper.context.corpus import masked
-from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.documents import Document, secrets_of
 from gemini_wrapper.context.graph import Modules
-from gemini_wrapper.context.reading import SkippedError, read_bytes, to_document
+from gemini_wrapper.context.reading import MAX_FILE_BYTES, SkippedError, read_bytes, to_document
 from gemini_wrapper.context.roots import Roots
-from gemini_wrapper.context.secrets import Secret, mask_known
+from gemini_wrapper.context.secrets import KnownSecrets, Secret
 from gemini_wrapper.context.selecting import Selection, Selector
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.hashing import digest
 from gemini_wrapper.results import Staged
 
+MOST_SEARCHED_BYTES = 1_000_000
 # `git~1` is that folder's short name on Windows, which also ignores trailing dots and spaces.
 _GIT_FOLDER = re.compile(r"(?i)(\.git|git~1)[. ]*")
 
@@ -42,7 +43,8 @@ class Tree:
 
     def __init__(self, roots: Roots, secrets: Iterable[Secret] = ()) -> None:
         """`secrets`, and those of each file read here, are masked in every file read after."""
-        self._secrets = list(secrets)
+        self.known = KnownSecrets(secrets)
+        self._learning = threading.Lock()
         self.roots, self.base = roots, roots.cwd
         self._selector = Selector(Selection((".",)), roots, self.base)
         candidates = list(self._selector.under(self.base)) if roots.root_of(self.base) else []
@@ -58,10 +60,20 @@ class Tree:
         """Masked. None if there is no such file, or it may not be sent."""
         if path not in self._documents and path in self.sendable:
             try:
-                self._documents[path] = self._masked(to_document(path, read_bytes(self.sendable[path]), named=False))
+                document = self._read(path).masked()
+                self._learn(secrets_of([document]))
+                self._documents[path] = document.without(self.known)
             except SkippedError:
                 self._documents[path] = None
         return self._documents.get(path)
+
+    def learn_all_secrets(self) -> None:
+        """For a job that runs the project's code, which may print a secret of any file."""
+        found: list[Secret] = []
+        for path in self.sendable:
+            with contextlib.suppress(SkippedError):
+                found += self._read(path, most_bytes=MOST_SEARCHED_BYTES).masked().secrets
+        self._learn(found)
 
     def fingerprint(self) -> str:
         """Changes when any file does."""
@@ -72,7 +84,13 @@ class Tree:
                 states.append(f"{path} {status.st_size} {status.st_mtime_ns}")
         return digest(*states)
 
-    def target(self, typed: str) -> Target:
+    def targets(self, typed: Sequence[str]) -> list[Target]:
+        """A secret of one is masked in all of them."""
+        targets = list(map(self._target, typed))
+        self._learn(secrets_of(each.original for each in targets))
+        return [replace(each, original=each.original and each.original.without(self.known)) for each in targets]
+
+    def _target(self, typed: str) -> Target:
         file = writable(self.roots, self.roots.interpret(typed))
         path = posixpath.normpath(Path(os.path.relpath(file, self.base)).as_posix())
         try:
@@ -88,13 +106,14 @@ class Tree:
             raise InputError(
                 f"{typed} cannot be written, as it is not a file that may be read: {skip.reason}."
             ) from None
-        return Target(path, self._masked(document), digest(data))
+        return Target(path, document.masked(), digest(data))
 
-    def _masked(self, document: Document) -> Document:
-        document = masked(document)
-        self._secrets += document.secrets
-        (text,) = mask_known([document.text], self._secrets)
-        return document if text is document.text else replace(document, text=text)
+    def _read(self, path: str, *, most_bytes: int = MAX_FILE_BYTES) -> Document:
+        return to_document(path, read_bytes(self.sendable[path], most_bytes), named=False)
+
+    def _learn(self, secrets: Iterable[Secret]) -> None:
+        with self._learning:
+            self.known = self.known.and_also(secrets)
 
 
 def writable(roots: Roots, file: Path) -> Path:

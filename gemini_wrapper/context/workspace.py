@@ -11,7 +11,7 @@ from gemini_wrapper.context.decoding import decode
 from gemini_wrapper.context.reading import SkippedError, read_bytes
 from gemini_wrapper.disk import make_private_folder
 from gemini_wrapper.errors import StorageError
-from gemini_wrapper.processes import is_agent_configuration
+from gemini_wrapper.programs import is_agent_configuration
 from gemini_wrapper.settings import cache_folder
 
 

@@ -1,13 +1,17 @@
 """What the two ways of asking, for JSON and for text, have in common."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from gemini_wrapper.backends.base import Completion
 from gemini_wrapper.engine.prompts import Prompt
 from gemini_wrapper.errors import BlockedError, InvalidAnswerError, UnreadError
 from gemini_wrapper.results import Json
+
+T = TypeVar("T")
 
 MOST_REPAIRS = 2
 MOST_CONTINUATIONS = 50
@@ -15,6 +19,13 @@ MOST_FRUITLESS_CUTS = 4
 MOST_UNREAD_REPLIES = 1
 EMPTY = "The model's answer was empty: it was blocked, thinking used up the output, or the service is overloaded."
 NO_RECEIPTS = "The model did not return the receipts, so it may not have seen every file."
+
+_THREAD = ThreadPoolExecutor(1, thread_name_prefix="answers")
+
+
+async def aside(work: Callable[..., T], *arguments: object) -> T:
+    """For reading and checking JSON, which is pure Python: more threads would only crowd out the event loop."""
+    return await asyncio.wrap_future(_THREAD.submit(work, *arguments))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from gemini_wrapper.context.corpus import Corpus, gather, too_large
-from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.documents import Document, secrets_of
 from gemini_wrapper.context.roots import Roots
 from gemini_wrapper.context.selecting import Selection
 from gemini_wrapper.context.shards import Shard, plan_shards
@@ -72,8 +72,7 @@ class Job:
 
     async def tree(self) -> Tree:
         """Ask for it after gathering, so that the secrets found there are masked in what it reads."""
-        secrets = [secret for document in self.ledger.documents.values() for secret in document.secrets]
-        return await asyncio.to_thread(Tree, self.roots, secrets)
+        return await asyncio.to_thread(Tree, self.roots, list(secrets_of(self.ledger.documents.values())))
 
     def budget(self, wanted: int) -> int:
         """How many tokens of files a prompt gets: the user's choice or `wanted`, as far as the backend allows."""

@@ -73,8 +73,8 @@ def anchor_of(lines: str) -> str:
     return lines
 
 
-def continuation(lines: str, anchor: str, reply: str) -> str | None:
-    """What `reply` adds to `lines`. None if it lacks the anchor, since then nothing shows where it belongs."""
+def continuation(anchor: str, reply: str) -> str | None:
+    """What `reply` adds after the anchor. None if it lacks that, since then nothing shows where it belongs."""
     position = f"\n{reply}\n".find(f"\n{anchor}")
     return None if position < 0 else reply[position + len(anchor) :]
 

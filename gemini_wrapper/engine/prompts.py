@@ -8,9 +8,9 @@ from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gemini_wrapper.context.documents import estimate_tokens
+from gemini_wrapper.context.documents import estimate_tokens, secrets_of
 from gemini_wrapper.context.packing import Packed, pack
-from gemini_wrapper.context.secrets import mask
+from gemini_wrapper.context.secrets import KnownSecrets, mask
 from gemini_wrapper.context.shards import Shard
 from gemini_wrapper.hashing import digest
 from gemini_wrapper.results import Access, compact
@@ -61,12 +61,14 @@ class Prompt:
 
 
 def render(template: str, variables: Variables, *, schema: Schema | None = None, shard: Shard | None = None) -> Prompt:
-    """The shard's files are masked already and go in verbatim; all the text around them is masked here."""
+    """The shard's files are masked already; all the text around them is masked here."""
     packed = pack(shard) if shard and shard.pieces else None
     slot = f"<files {secrets.randbits(64)}>"
     given = {"files": packed and slot, "delimiter": packed and packed.delimiter, "schema": schema and schema.definition}
     frame, _ = mask(_fill(template, {**variables, **given}), "prompt")
     text = frame.replace(slot, packed.text) if packed else frame
+    # Files that were read apart do not know each other's secrets.
+    text = KnownSecrets(secrets_of(shard.documents.values() if shard else ())).mask(text)
     attachments = tuple((each.mime_type, each.data) for each in packed.attachments) if packed else ()
     return Prompt(text, schema, shard, packed, attachments, background=variables.get("folder_map", ""))
 

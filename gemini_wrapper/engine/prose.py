@@ -56,7 +56,7 @@ async def _whole_text(exchange: Exchange, prompt: Prompt, markers: Markers, *, i
         ended = part.ended or completion.finished is True
         if shown == text != "" and part.ended and not part.text.strip():
             return text.removesuffix("\n") + "\n"
-        addition = continuation(lines, anchor, part.text) if lines else part.text
+        addition = continuation(anchor, part.text) if lines else part.text
         if addition is None or not (ended or addition.strip()) or (not ended and is_loop(lines, addition)):
             patience.fruitless("The model did not carry its answer on from where it was cut.")
         elif not text and prompt.packed and not prompt.packed.is_acknowledged_by(completion.text):

@@ -60,7 +60,10 @@ class Router:
     async def describe(self, name: str | None = None) -> list[Json]:
         async def described(backend: Backend) -> Json:
             missing = backend.missing()
-            state = {"enabled": backend.name not in self._settings.disabled, "installed": not missing}
+            state = {
+                "enabled": backend.name not in (*self._settings.disabled, self._settings.client),
+                "installed": not missing,
+            }
             details = {} if missing else await backend.details()
             return without_empty({"name": backend.name, **state, "problem": self._ban(backend) or missing, **details})
 
@@ -85,6 +88,8 @@ class Router:
             return f"this is a delegate's own call, {self._settings.depth} deep, which {variable('max_depth')} forbids"
         if backend.name in self._settings.disabled:
             return f"{backend.name} is listed in {variable('disabled')}"
+        if backend.name == self._settings.client:
+            return f"{backend.name} is the client itself, as {variable('client')} says"
         return None
 
     def _targets(

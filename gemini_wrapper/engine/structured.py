@@ -3,11 +3,10 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
-from gemini_wrapper.engine.exchange import MOST_REPAIRS, NO_RECEIPTS, Answer, Exchange, Patience
+from gemini_wrapper.engine.exchange import MOST_REPAIRS, NO_RECEIPTS, Answer, Exchange, Patience, aside
 from gemini_wrapper.engine.prompts import Prompt, render
 from gemini_wrapper.engine.salvage import salvage
 from gemini_wrapper.errors import InvalidAnswerError, UnreadError
@@ -15,12 +14,8 @@ from gemini_wrapper.results import Json, clip, clip_strings, compact, without_em
 from gemini_wrapper.validation.problems import ItemKey, Problem, still_invalid
 from gemini_wrapper.validation.schemas import Schema
 
-T = TypeVar("T")
 Check = Callable[[Json], Iterable[Problem]]
 """Sees only what fits the schema, and runs in a thread."""
-
-# Checking is pure Python, so more threads would be no faster, and would crowd out the event loop.
-_CHECKER = ThreadPoolExecutor(1, thread_name_prefix="checks")
 
 
 async def ask_json(exchange: Exchange, prompt: Prompt, check: Check | None) -> Answer:
@@ -28,21 +23,17 @@ async def ask_json(exchange: Exchange, prompt: Prompt, check: Check | None) -> A
     schema, asking = prompt.schema, prompt
     for _ in range(MOST_REPAIRS + 1):
         answer = await _whole_answer(exchange, asking, schema)
-        problems = await _aside(find_problems, answer, schema, check)
+        problems = await aside(find_problems, answer, schema, check)
         rejected: list[Json] = []
         if problems and all(problem.item for problem in problems):
             answer, rejected = await _repair_items(exchange, prompt, check, answer, problems)
-            problems = await _aside(find_problems, answer, schema, check)
+            problems = await aside(find_problems, answer, schema, check)
         if not problems:
             return Answer(answer, rejected)
         await exchange.save_draft(None)
         exchange = replace(exchange, draft=None)
         asking = prompt.followed_by("correct", previous=compact(answer), tag=prompt.key[:8], problems=problems)
     raise still_invalid(problems, answer)
-
-
-async def _aside(work: Callable[..., T], *arguments: object) -> T:
-    return await asyncio.wrap_future(_CHECKER.submit(work, *arguments))
 
 
 def find_problems(answer: Json, schema: Schema, check: Check | None) -> list[Problem]:
@@ -76,12 +67,12 @@ async def _whole_answer(exchange: Exchange, prompt: Prompt, schema: Schema) -> J
             asking = prompt.followed_by("continue_json", received=received, error=error)
         completion = await patience.call(exchange, asking)
         reply = completion.text
-        found = await _aside(salvage, reply, schema.members)
+        found = await aside(salvage, reply, schema.members)
         receipts, error = found.members.pop("receipts", None), found.error
         if found.closed and prompt.packed and not prompt.packed.is_acknowledged_by(receipts):
             patience.unread(UnreadError(NO_RECEIPTS))
             continue
-        merged = _merge(draft, await _aside(schema.tidied, found.members), schema)
+        merged = _merge(draft, await aside(schema.tidied, found.members), schema)
         if found.closed:
             return merged
         if _item_count(merged) > _item_count(draft):
@@ -102,17 +93,12 @@ def _merge(draft: Json, more: Json, schema: Schema) -> Json:
     merged = draft | more
     for name in schema.lists:
         if isinstance(draft.get(name), list) and isinstance(more.get(name), list):
-            known = {_identity(item) for item in draft[name]}
-            merged[name] = draft[name] + [item for item in more[name] if _identity(item) not in known]
+            merged[name] = draft[name] + schema.new_items(draft[name], more[name])
     return merged
 
 
 def _item_count(answer: Json) -> int:
     return sum(len(member) for member in answer.values() if isinstance(member, list))
-
-
-def _identity(item: object) -> str:
-    return "".join(compact(item).replace("\\n", "").replace("\\t", "").split())
 
 
 async def _repair_items(
@@ -134,7 +120,7 @@ async def _repair_items(
         hopeless |= asked.keys() - corrected.keys()
         for (name, index), item in corrected.items():
             answer[name][index] = item
-        faults = _by_item(await _aside(find_problems, answer, schema, check))
+        faults = _by_item(await aside(find_problems, answer, schema, check))
     rejected = {compact(each): each for key, own in faults.items() for each in [_rejection(answer, key, own)]}
     kept = {name: [item for i, item in enumerate(answer[name]) if (name, i) not in faults] for name in lists}
     return answer | kept, list(rejected.values())
@@ -155,11 +141,8 @@ async def _ask_corrections(
         reply = await Patience().call(exchange, repair)
     except UnreadError:
         return {}
-    found = {
-        keys[label]: item
-        for label, item in salvage(reply.text, keys).members.items()
-        if label in keys and item is not None
-    }
+    members = (await aside(salvage, reply.text, keys)).members
+    found = {keys[label]: item for label, item in members.items() if label in keys and item is not None}
     return {(name, index): prompt.schema.tidied({name: [item]})[name][0] for (name, index), item in found.items()}
 
 

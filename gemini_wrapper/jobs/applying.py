@@ -32,10 +32,9 @@ class _Application:
 async def apply(host: Host, session_id: str, paths: Sequence[str]) -> Reply:
     sessions = host.sessions
     await sessions.require(session_id)
-    lease = await sessions.run(sessions.store.acquire, session_id)
-    if lease is None:
-        raise InputError("The job is still running. Wait for it with gemini_continue.")
-    try:
+    async with sessions.leased(session_id) as lease:
+        if lease is None:
+            raise InputError("The job is still running. Wait for it with gemini_continue.")
         session = await sessions.get(session_id)
         staged = (await sessions.result(session)).staged
         order = await sessions.read(session_id, "order", Order)
@@ -43,17 +42,17 @@ async def apply(host: Host, session_id: str, paths: Sequence[str]) -> Reply:
             raise InputError(f"Session {session_id} has staged no files.")
         roots = host.roots_of(session_id).at(order.arguments.get("cwd"))
         applied = await sessions.read(session_id, "applied", Applied) or Applied()
-        application = await asyncio.to_thread(_prepare, staged, paths, roots, applied)
-        # Recorded first, so that after a kill between two files, applying again finishes the work.
-        await sessions.write(lease, "applied", application.record)
-        await sessions.run(replace_all, application.contents)
+        try:
+            application = await asyncio.to_thread(_prepare, staged, paths, roots, applied)
+            # Recorded first, so that after a kill between two files, applying again finishes the work.
+            await sessions.write(lease, "applied", application.record)
+            await sessions.run(replace_all, application.contents)
+        except OSError as error:
+            await sessions.write(lease, "applied", applied)
+            raise StorageError(f"Nothing was applied: {error}") from None
         session.unapplied = len(waiting(staged, application.record))
         await sessions.write(lease, "session", session)
         await sessions.run(lease.pin, bool(session.unapplied))
-    except OSError as error:
-        raise StorageError(f"Nothing was applied: {error}") from None
-    finally:
-        await sessions.run(lease.release)
     files = Listing(items=[{"path": path, "change": change} for path, change in application.outcomes.items()])
     validation = Validation(valid=True, checks={"scope": "passed"}, warnings=application.warnings[:20])
     return shortened(
@@ -67,7 +66,7 @@ def _prepare(staged: Mapping[str, Staged], typed: Sequence[str], roots: Roots, a
     for path in chosen:
         file, version = staged[path], _version(path, staged[path])
         try:
-            place = writable(roots, roots.interpret(path))
+            place = writable(roots, roots.exactly(path))
             current = _read(place)
             if file.problems:
                 raise InputError(f"{path} failed validation: {file.problems[0]}")
@@ -98,7 +97,7 @@ def waiting(staged: Mapping[str, Staged], applied: Applied | None) -> set[str]:
 
 def _staged_under(typed: str, staged: Mapping[str, Staged], roots: Roots) -> list[str]:
     meant = roots.interpret(typed)
-    paths = [path for path in staged if roots.interpret(path).is_relative_to(meant)]
+    paths = [path for path in staged if roots.exactly(path).is_relative_to(meant)]
     if not paths:
         raise InputError(f"{typed} is not staged. These are: {clip(', '.join(staged), 600)}")
     return paths
@@ -107,10 +106,7 @@ def _staged_under(typed: str, staged: Mapping[str, Staged], roots: Roots) -> lis
 def _missing_imports(staged: Mapping[str, Staged], chosen: list[str], left_out: set[str]) -> list[str]:
     modules, warnings = Modules(staged), []
     for path in chosen if left_out else ():
-        document = Document(path, staged[path].text or "")
-        needed = {
-            each for wanted in document.outline.imports for each in modules.resolve(path, document.language, wanted)
-        }
+        needed = set(modules.imported_by(Document(path, staged[path].text or "")))
         warnings += [f"{path} imports {each}, which was left out." for each in sorted(needed & left_out)]
     return warnings
 

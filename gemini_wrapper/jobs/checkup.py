@@ -9,7 +9,7 @@ from gemini_wrapper.context.secret_spans import load_scanner
 from gemini_wrapper.errors import WrapperError
 from gemini_wrapper.jobs.host import Host
 from gemini_wrapper.jobs.service import Jobs
-from gemini_wrapper.processes import find_program
+from gemini_wrapper.programs import find_program
 from gemini_wrapper.sessions.records import new_session_id
 from gemini_wrapper.settings import config_file, state_folder, variable
 
@@ -56,13 +56,10 @@ def _roots(host: Host) -> list[Verdict]:
 async def _store(host: Host) -> Verdict:
     sessions, probe = host.sessions, new_session_id()
     try:
-        lease = await sessions.run(sessions.store.acquire, probe)
-        assert lease
-        try:
+        async with sessions.leased(probe) as lease:
+            assert lease
             await sessions.write(lease, "probe", "")
             await host.delete(probe, with_cached=False)
-        finally:
-            await sessions.run(lease.release)
     except WrapperError as error:
         remedy = "" if host.settings.redis_url else " Make that folder writable, or set XDG_STATE_HOME."
         return Verdict("sessions", "problem", f"{error}{remedy}")

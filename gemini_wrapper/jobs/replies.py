@@ -1,6 +1,6 @@
 """From a session to the reply about it."""
 
-from gemini_wrapper.context.corpus import sizes_by_folder
+from gemini_wrapper.context.layout import sizes_by_folder
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.errors import WrapperError
 from gemini_wrapper.results import Failure, Json, Reply, Usage, clip, without_empty

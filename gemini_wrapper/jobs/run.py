@@ -42,7 +42,8 @@ class Run:
 
     def stop(self, status: Status) -> None:
         self._stop_as = status
-        self._working.cancel()
+        if not self._working.cancelling():  # A second time would interrupt it as it saves what it has.
+            self._working.cancel()
 
     async def _work(self) -> Result:
         """The turns that have not run to their end, and the last turn in any case."""
@@ -134,10 +135,14 @@ class Run:
             )
             await self._host.sessions.run(self._lease.pin, bool(session.unapplied))
         session.updated = datetime.now(UTC)
-        await self._host.sessions.write(self._lease, "session", session)
+        try:
+            # The report comes first, or a status call that sees the session end would write it at the same time.
+            framed = await self._host.framed(session, result or Result())
+        finally:
+            await self._host.sessions.write(self._lease, "session", session)
         if result is None:
             await self._host.sessions.run(self._host.shelf.put_record, session)
-        return shortened(*await self._host.framed(session, result or Result()))
+        return shortened(*framed)
 
     async def _save(self, session: Session) -> None:
         session.updated = datetime.now(UTC)

@@ -52,11 +52,7 @@ async def expire(host: Host) -> None:
 
 
 async def _delete_if_idle(host: Host, session_id: str) -> bool:
-    lease = await host.sessions.run(host.sessions.store.acquire, session_id)
-    if lease is None:
-        return False
-    try:
-        await host.delete(session_id, with_cached=False)
-    finally:
-        await host.sessions.run(lease.release)
-    return True
+    async with host.sessions.leased(session_id) as lease:
+        if lease:
+            await host.delete(session_id, with_cached=False)
+    return lease is not None

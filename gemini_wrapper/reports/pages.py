@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.hashing import digest
-from gemini_wrapper.results import Json, Reply, Result, clip_strings, compact, without_empty
+from gemini_wrapper.results import Json, Reply, Result, clip, clip_strings, compact, without_empty
 
 PAGE_CHARACTERS = 30_000
 _RESERVED = 600
@@ -67,7 +67,7 @@ def _entries(result: Result, only: Filter) -> Iterator[tuple[str, object, bool]]
             yield name, value, False
             continue
         key, text = (name, value) if isinstance(value, str) else (f"{name}_json", compact(value))
-        for start in range(0, len(text), _CHUNK):
+        for start in range(0, len(text) or 1, _CHUNK):
             yield key, text[start : start + _CHUNK], False
     for name, listing in result.lists.items():
         yield from ((name, item, True) for item in listing.items if only.keeps(item))
@@ -76,7 +76,9 @@ def _entries(result: Result, only: Filter) -> Iterator[tuple[str, object, bool]]
 def _shortened(item: object, limit: int) -> Json:
     assert isinstance(item, dict)
     fields = {name: value[: limit // 20] if isinstance(value, list) else value for name, value in item.items()}
-    return {**clip_strings(fields, limit), "shortened": True}
+    fields = clip_strings(fields, limit)
+    as_text = {name: clip(text, limit) for name, value in fields.items() if len(text := compact(value)) > 10 * limit}
+    return {**fields, **as_text, "shortened": True}
 
 
 def _position(cursor: str, stamp: str) -> int:

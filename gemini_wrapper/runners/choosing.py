@@ -10,6 +10,7 @@ from gemini_wrapper.context.layout import is_test
 from gemini_wrapper.context.tree import Tree
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.runners.detection import detect
+from gemini_wrapper.runners.env_files import env_secrets
 from gemini_wrapper.runners.suite import Suite
 from gemini_wrapper.settings import Settings
 from gemini_wrapper.syntax.languages import is_code
@@ -46,7 +47,8 @@ def choose_suite(scope: Sequence[str], kind: str, tree: Tree, settings: Settings
         narrowing = ["-m", marker] if marker else []
         narrowing += [f"--ignore={(tree.base / path).relative_to(folder)}" for path in sorted(set(cases) - set(chosen))]
     measured = own or [path for path in sources if not _NOT_PRODUCT.search(path)]
-    return Suite(runner, tree.base, folder, measured, tests, narrowing, settings)
+    known = tree.known.and_also(env_secrets(tree.base, folder))
+    return Suite(runner, tree.base, folder, measured, tests, narrowing, settings, known)
 
 
 def holds_tests(path: str) -> bool:

@@ -2,32 +2,28 @@
 
 import asyncio
 import os
-import re
-import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
-from gemini_wrapper.context.decoding import decode
-from gemini_wrapper.context.listing import list_files
-from gemini_wrapper.context.secrets import Secret, is_secret_file, mask, mask_known, placeholder
+from gemini_wrapper.context.secrets import KnownSecrets, mask
 from gemini_wrapper.errors import RunnerError
-from gemini_wrapper.processes import environment_for, run_program
+from gemini_wrapper.processes import run_program
+from gemini_wrapper.programs import environment_for
 from gemini_wrapper.results import Model, clip
 from gemini_wrapper.runners.commands import Invocation, Runner
 from gemini_wrapper.runners.reports import Case, FileCoverage, read_cases, read_coverage
+from gemini_wrapper.runners.scratch import copy_project
 from gemini_wrapper.settings import Settings, variable
 
 TOOLCHAIN_VARIABLES = (
     *("GOPATH", "GOROOT", "GOCACHE", "GOMODCACHE", "GOFLAGS", "CARGO_HOME", "RUSTUP_*", "JAVA_HOME", "GEM_*"),
     *("DOTNET_ROOT", "NODE_OPTIONS", "NODE_PATH", "PYENV_*", "LD_LIBRARY_PATH", "DJANGO_SETTINGS_MODULE"),
 )
-COPIED_IGNORED_BYTES = 50_000_000
 TRACE_CHARACTERS = 4_000
-_ENV_VALUE = re.compile(r"""(?m)^[^#=\n]+=[ \t]*["']?(.+?)["']?(?:[ \t]+#.*)?[ \t]*$""")
 
 
 class Outcome(Model):
@@ -52,6 +48,8 @@ class Suite:
     """None named means all."""
     narrowing: Sequence[str]
     settings: Settings
+    known: KnownSecrets
+    """What the tests may print."""
 
     async def run(self) -> Outcome:
         return await self.run_with({}, self.tests)
@@ -61,7 +59,9 @@ class Suite:
         narrowing = () if added and set(tests) == set(added) else self.narrowing
         with tempfile.TemporaryDirectory(prefix="gemini-wrapper-", ignore_cleanup_errors=True) as name:
             (output := Path(name).resolve() / "output").mkdir()
-            base = await asyncio.to_thread(self._copy, output.parent / "copy", added) if added else self.base
+            base, top = self.base, Path(os.path.commonpath([self.base, self.folder]))
+            if added:
+                base = await asyncio.to_thread(copy_project, top, base, output.parent / "copy", added)
             folder = Path(os.path.normpath(base / os.path.relpath(self.folder, self.base)))
             inside = [
                 [Path(os.path.relpath(base / path, folder)).as_posix() for path in own] for own in (tests, self.sources)
@@ -136,46 +136,7 @@ class Suite:
         return outcome
 
     def _masked(self, output: str) -> str:
-        """Tests read the project's `.env`, and print its values with no telling name beside them."""
-        return next(mask_known([mask(output, "tests")[0]], self._env_secrets))
-
-    @cached_property
-    def _env_secrets(self) -> list[Secret]:
-        files = {
-            file
-            for folder in (self.base, self.folder)
-            for file in folder.glob("*env*")
-            if is_secret_file(file.name) and file.is_file()
-        }
-        values = [value for file in sorted(files) for value in _ENV_VALUE.findall(decode(file.read_bytes()).text or "")]
-        return [Secret(placeholder(".env", number), "setting", False, value) for number, value in enumerate(values)]
-
-    def _copy(self, copy: Path, added: Mapping[str, str]) -> Path:
-        """Returns the copy's base. Folders that git ignores, where dependencies live, are linked."""
-        top = Path(os.path.commonpath([self.base, self.folder]))
-        listed = {Path(path) for path in list_files(top, top)}
-        own_folders = {folder for path in listed for folder in path.parents}
-        for folder in sorted(own_folders):
-            (copy / folder).mkdir(parents=True, exist_ok=True)
-            for entry in (top / folder).iterdir() if (top / folder).is_dir() else ():
-                path = folder / entry.name
-                if path in own_folders or entry.name in (".git", "__pycache__"):
-                    continue
-                if is_secret_file(entry.name):
-                    (copy / path).symlink_to(entry)
-                elif entry.is_symlink() or (
-                    entry.is_file() and (path in listed or entry.stat().st_size < COPIED_IGNORED_BYTES)
-                ):
-                    shutil.copy2(entry, copy / path, follow_symlinks=False)
-                else:
-                    (copy / path).symlink_to(entry)
-        base = copy / self.base.relative_to(top)
-        for name, text in added.items():
-            if not (base / name).resolve().is_relative_to(copy):
-                raise RunnerError(f"{name} would be written through a link or into a folder that git ignores.")
-            (base / name).parent.mkdir(parents=True, exist_ok=True)
-            (base / name).write_bytes(text.encode())
-        return base
+        return self.known.mask(mask(output, "tests")[0])
 
 
 def _percentage(files: Mapping[str, FileCoverage], *, with_branches: bool) -> float:

@@ -87,7 +87,7 @@ def encode(value: Any) -> bytes:
 def _in_slices(value: Any) -> str:
     """As `compact`, which holds Python's lock throughout, and so on a long list would stall other calls."""
     if isinstance(value, dict):
-        return "{" + ",".join(f"{compact(name)}:{_in_slices(member)}" for name, member in value.items()) + "}"
+        return "{" + ",".join(f"{compact(str(name))}:{_in_slices(member)}" for name, member in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ",".join(compact(value[at : at + _SLICE])[1:-1] for at in range(0, len(value), _SLICE)) + "]"
     return compact(value)

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -60,8 +60,18 @@ class Sessions:
     async def run(self, action: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.shield(asyncio.wrap_future(self._thread.submit(action, *arguments)))
 
+    @contextlib.asynccontextmanager
+    async def leased(self, session_id: str) -> AsyncIterator[Lease | None]:
+        """None while another holds the lease."""
+        lease = await self.run(self.store.acquire, session_id)
+        try:
+            yield lease
+        finally:
+            if lease:
+                await self.run(lease.release)
+
     async def get(self, session_id: str) -> Session:
-        session = await asyncio.wrap_future(self._looking.submit(self._session, session_id))
+        session = await self._look(self._session, session_id)
         if session is None:
             raise _unknown(session_id)
         return session
@@ -84,15 +94,16 @@ class Sessions:
                     break
             return sorted(found, key=lambda session: session.updated, reverse=True)
 
-        return await asyncio.wrap_future(self._looking.submit(newest))
+        return await self._look(newest)
 
     async def read(self, session_id: str, part: str, shape: type[M]) -> M | None:
         return await self.run(self._read, session_id, part, shape)
 
     async def result(self, session: Session) -> Result:
         """That of its latest turn, which is empty if no turn has ended."""
-        stored = None if session.turn is None else await self.read(session.id, result_part(session.turn), Result)
-        return stored or Result()
+        if session.turn is None:
+            return Result()
+        return await self._look(self._read, session.id, result_part(session.turn), Result) or Result()
 
     async def write(self, lease: Lease, part: str, value: Any) -> None:
         await self.run(lambda: lease.write(part, encode(value)))
@@ -117,6 +128,9 @@ class Sessions:
         self._thread.shutdown()
         self._looking.shutdown()
         self.store.close()
+
+    async def _look(self, action: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.wrap_future(self._looking.submit(action, *arguments))
 
     def _session(self, session_id: str) -> Session | None:
         session = self._read(session_id, "session", Session)

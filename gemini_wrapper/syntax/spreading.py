@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from gemini_wrapper.errors import InputError
+from gemini_wrapper.errors import ParserError
 
 R = TypeVar("R")
 
@@ -48,6 +48,6 @@ def _in_process(function: Callable[..., R], calls: Sequence[tuple[Any, ...]]) ->
     done = subprocess.run(command, input=pickle.dumps((function, calls)), capture_output=True, check=False)
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"exit code {done.returncode}"
-        raise InputError(f"The parser of source files failed ({cause}). If memory ran out, exclude the largest files.")
+        raise ParserError(f"The parser of source files failed ({cause}). If memory ran out, exclude the largest files.")
     results: list[R] = pickle.loads(done.stdout)
     return results

@@ -6,12 +6,21 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from gemini_wrapper.context.documents import Document
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.results import Access, Json, Listing, Result
-from gemini_wrapper.tasks.steps.agency import Agency, Done
+from gemini_wrapper.tasks.steps.as_agent import as_agent
+from gemini_wrapper.tasks.steps.assignment import Assignment, Done
 from gemini_wrapper.tasks.steps.authoring import files_listing
+from gemini_wrapper.tasks.steps.briefing import context_documents
+from gemini_wrapper.tasks.steps.budgets import UNDERSTANDING_TOKENS
+from gemini_wrapper.tasks.steps.editing import Project
+from gemini_wrapper.tasks.steps.without_tools import without_tools
 from gemini_wrapper.tasks.task import ANY_CASE, ContextFiles, JobArguments, Task, Text, Texts, parse_if_json
+from gemini_wrapper.validation.callers_schema import callers_schema
 from gemini_wrapper.validation.problems import Problem, numbering_problems
+
+INLINE_CONTEXT_CHARACTERS = 20_000
 
 
 class Args(JobArguments):
@@ -53,13 +62,26 @@ async def _turn(args: Args, previous: Result, message: str, job: Job) -> Result:
     if previous.head:
         answer = previous.head.get("response") or previous.head.get("data")
         conversation = [*conversation, {"question": previous.memory["message"], "answer": answer}]
+    if args.output_schema is not None:
+        await asyncio.to_thread(callers_schema, args.output_schema, with_receipts=False)  # Refuses a wrong one early.
+    context, documents = args.context, list(await context_documents(job, args.context_files))
+    if context and len(context) > INLINE_CONTEXT_CHARACTERS:
+        documents.insert(0, Document("(context)", context))
+        context = None
     variables = {
         "task": message,
         "conversation": conversation,
         "criteria": args.acceptance_criteria,
         "access": args.access,
+        "context": context,
+        "is_agent": False,
     }
-    done = await Agency(job, variables, args.output_schema, previous).do(args.context, args.context_files)
+    assignment = Assignment(job, variables, args.output_schema, previous)
+    if args.access == "none":
+        done = await assignment.answer(await assignment.brief(documents, UNDERSTANDING_TOKENS))
+    else:
+        way = as_agent if job.offers(args.access) else without_tools
+        done = await way(assignment, await Project.read(job), documents)
     return Result(
         head={
             "data" if args.output_schema is not None else "response": done.answer,

@@ -7,7 +7,7 @@ from pydantic import Field
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.results import Json, Listing, Result, Tier, without_empty
 from gemini_wrapper.tasks.steps.briefing import brief, context_documents
-from gemini_wrapper.tasks.steps.reading import UNDERSTANDING_TOKENS
+from gemini_wrapper.tasks.steps.budgets import UNDERSTANDING_TOKENS
 from gemini_wrapper.tasks.task import ContextFiles, JobArguments, Task, Text, Texts
 from gemini_wrapper.validation.problems import Problem, numbering_problems
 

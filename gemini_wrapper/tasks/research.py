@@ -58,7 +58,9 @@ async def _research(args: Args, question: str, earlier: list[Json], job: Job) ->
     parts = [question]
     if args.depth == "deep":
         split = await job.attempt(job.ask("split", variables | {"most": MOST_SEARCHES}, answer="split"))
-        parts = split["questions"][:MOST_SEARCHES] if split else parts * MOST_SEARCHES * bool(job.plan)
+        parts = split["questions"][:MOST_SEARCHES] if split else []
+        if job.plan:  # A dry run counts the most that there could be.
+            parts = [question] * MOST_SEARCHES
     searched = [
         each
         for each in await job.each(

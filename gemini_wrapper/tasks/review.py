@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from gemini_wrapper.context import changes as history
-from gemini_wrapper.context.changes import Change
+from gemini_wrapper.context.changes import Change, changes_between
+from gemini_wrapper.context.commits import revisions_meant
 from gemini_wrapper.context.corpus import Corpus
 from gemini_wrapper.context.revisions import Revision
 from gemini_wrapper.context.selecting import Selection
@@ -16,10 +16,11 @@ from gemini_wrapper.engine.job import Job
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.results import Json, Listing, Result, Tier, counted
 from gemini_wrapper.tasks.steps import findings
+from gemini_wrapper.tasks.steps.budgets import HUNTING_TOKENS
 from gemini_wrapper.tasks.steps.findings import Citing
 from gemini_wrapper.tasks.steps.follow_up import answer_question
-from gemini_wrapper.tasks.steps.reading import HUNTING_TOKENS, summarise
 from gemini_wrapper.tasks.steps.second_opinion import SecondOpinion
+from gemini_wrapper.tasks.steps.summary import summarise
 from gemini_wrapper.tasks.task import ANY_CASE, CachedArguments, Depth, Task
 from gemini_wrapper.validation.change_citations import ChangeLocator
 
@@ -58,10 +59,12 @@ async def run(args: Args, job: Job) -> Result:
         head = {"verdict": "not_reviewed" if skipped else "no_changes", "summary": summary}
         return Result(head=head, lists={"findings": findings.listing(findings.merge(secrets))})
     variables = {"focus": "all", "depth": args.depth, "prompt": args.prompt, "only_prompt": args.mode == "custom"}
+    one_at_a_time = asyncio.Lock()
 
     async def review(shard: Shard) -> tuple[str, list[Json]]:
         own = {path: changes[path] for path in shard.documents}
-        sent = await asyncio.to_thread(_with_context, shard, own, after, tokens)
+        async with one_at_a_time:
+            sent = await asyncio.to_thread(_with_context, shard, own, after, tokens)
         citing = Citing(ChangeLocator(own, list(sent.documents.values())))
         others = [path for path in changes if path not in own][:200]
         answer = await job.ask("review", variables | {"others": others}, answer="audit", shard=sent, check=citing.check)
@@ -72,7 +75,7 @@ async def run(args: Args, job: Job) -> Result:
     found = await opinion.vet(findings.merge([*secrets, *(each for _, own in parts for each in own)]))
     notes = [note for note, _ in parts]
     is_own_enough = len(parts) == 1 and not (job.ledger.rejected or opinion.refuted or secrets)
-    summary = notes[0] if is_own_enough else await summarise(job, {"focus": "a change"}, notes, found)
+    summary = notes[0] if is_own_enough else await summarise(job, "a change", notes, found)
     return Result(
         head={
             "verdict": _verdict(found, skipped, job),
@@ -96,17 +99,9 @@ def _changes(args: Args, job: Job) -> tuple[Revision, dict[str, Change], dict[st
     folder = job.roots.resolve(".")
     if args.mode == "custom" and not args.prompt:
         raise InputError("The mode custom needs a prompt.")
-    commit = history.existing_commit(folder, args.commit or "HEAD") if args.commit or args.mode == "commit" else None
-    if args.base or args.mode == "base":
-        start = history.merge_base(folder, args.base, commit or history.existing_commit(folder, "HEAD"))
-    else:
-        start = (
-            history.parent_of(folder, commit)
-            if commit
-            else history.commit_named(folder, "HEAD") or history.empty_tree(folder)
-        )
-    after = Revision(job.roots, commit)
-    changes, skipped = history.changes_between(Revision(job.roots, start), after)
+    start, end = revisions_meant(folder, args.mode, args.base, args.commit)
+    after = Revision(job.roots, end)
+    changes, skipped = changes_between(Revision(job.roots, start), after)
     return after, {change.path: change for change in changes}, skipped
 
 
@@ -115,7 +110,6 @@ def _with_context(shard: Shard, changes: dict[str, Change], after: Revision, tok
     diffs = tuple(replace(piece, document=replace(piece.document, companion_tokens=0)) for piece in shard.pieces)
     whole = [replace(each.new, note="whole, after the change") for each in changes.values() if each.new and each.old]
     paths = {document.path for each in changes.values() for document in (each.old, each.new) if document}
-    after.knows_also(paths)
     importers = [replace(each, note="imports a changed file") for each in after.importers_of(paths)]
     room = tokens - Shard(diffs).tokens
     fits = [each for each in (*whole, *importers) if each.tokens < room]
@@ -124,7 +118,7 @@ def _with_context(shard: Shard, changes: dict[str, Change], after: Revision, tok
 
 def _new_secrets(changes: dict[str, Change], skipped: dict[str, str]) -> list[Json]:
     found = findings.secret_findings([each.new for each in changes.values() if each.new], skipped)
-    return [each for each in found if "line" not in each or each["line"] in changes[each["path"]].touched_lines]
+    return [each for each in found if "line" not in each or changes[each["path"]].touches(each)]
 
 
 def _verdict(found: list[Json], skipped: dict[str, str], job: Job) -> str:

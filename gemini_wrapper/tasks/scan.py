@@ -12,9 +12,10 @@ from gemini_wrapper.context.layout import folders_above, main_folders
 from gemini_wrapper.context.selecting import Selection
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.results import Json, Listing, Result, counted, without_empty
+from gemini_wrapper.tasks.steps.budgets import HUNTING_TOKENS
 from gemini_wrapper.tasks.steps.covering import Coverer
 from gemini_wrapper.tasks.steps.follow_up import answer_question
-from gemini_wrapper.tasks.steps.reading import HUNTING_TOKENS, summarise
+from gemini_wrapper.tasks.steps.summary import summarise
 from gemini_wrapper.tasks.task import CachedArguments, Paths, Pattern, Task
 
 FILES_PER_SHARD = 200
@@ -42,12 +43,13 @@ class Args(CachedArguments):
 
 async def run(args: Args, job: Job) -> Result:
     corpus = await job.gather(args.selection())
-    outlining = asyncio.to_thread(lambda: [] if job.plan else list(map(_facts, outlined(corpus.documents))))
+    to_outline = () if job.plan else corpus.documents
+    outlining = asyncio.create_task(asyncio.to_thread(lambda: list(map(_facts, outlined(to_outline)))))
+    summaries, notes = await _describe(job, corpus) if args.include_content else ({}, [])
+    files = await outlining
     if args.include_content:
-        files, (summaries, notes) = await asyncio.gather(outlining, _describe(job, corpus))
-        summary = notes[0] if len(notes) == 1 else await summarise(job, {"focus": None}, notes, [])
+        summary = notes[0] if len(notes) == 1 else await summarise(job, None, notes, [])
     else:
-        files, summaries, notes = await outlining, {}, []
         summary = f"{counted(len(files), 'file')} with {counted(sum(each['lines'] for each in files), 'line')}."
     return await asyncio.to_thread(_result, summary, files, summaries, notes)
 

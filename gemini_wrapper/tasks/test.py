@@ -40,6 +40,7 @@ class Args(JobArguments):
 
 async def run(args: Args, job: Job) -> Result:
     tree = await job.tree()
+    await asyncio.to_thread(tree.learn_all_secrets)
     suite = await asyncio.to_thread(choose_suite, args.scope, args.test_type, tree, job.settings)
     state = await asyncio.to_thread(tree.fingerprint)
     job.ledger.activity = "tests"

@@ -1,5 +1,6 @@
 """A JSON Schema that the caller brought."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.results import MOST_DEPTH, Json, clip, is_too_deep
 from gemini_wrapper.validation.problems import Problem
-from gemini_wrapper.validation.schemas import Schema, load_schema
+from gemini_wrapper.validation.schemas import Schema, identity, load_schema
 
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
@@ -26,6 +27,15 @@ class CallersSchema(Schema):
 
     def tidied(self, members: Json) -> Json:
         return members
+
+    def new_items(self, kept: list[Any], more: list[Any]) -> list[Any]:
+        """A caller's list may hold one value many times, so only items at the start can have been given again."""
+        old, new = list(map(identity, kept)), list(map(identity, more))
+        if new[: len(old)] == old:
+            return more[len(old) :]
+        if len(set(old)) < len(old) or len(set(new)) < len(new):
+            return more
+        return more[len(list(itertools.takewhile(set(old).__contains__, new))) :]
 
     def data(self, answer: Json) -> Any:
         return answer.get("data") if self.is_wrapped else answer

@@ -11,7 +11,8 @@ from gemini_wrapper.context.editorconfig import editorconfig_of
 from gemini_wrapper.context.patterns import Patterns
 from gemini_wrapper.context.secrets import mask
 from gemini_wrapper.errors import SettingsError
-from gemini_wrapper.processes import environment_for, run_program
+from gemini_wrapper.processes import run_program
+from gemini_wrapper.programs import environment_for
 from gemini_wrapper.results import counted
 from gemini_wrapper.validation.problems import Problem
 

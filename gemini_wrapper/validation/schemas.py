@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
-from gemini_wrapper.results import Json, clip
+from gemini_wrapper.results import Json, clip, compact
 from gemini_wrapper.validation.problems import Problem
 
 if TYPE_CHECKING:
@@ -45,6 +45,11 @@ class Schema:
             name: _without_nulls(value) for name, value in members.items() if name in self.members and value is not None
         }
 
+    def new_items(self, kept: list[Any], more: list[Any]) -> list[Any]:
+        """What the continuation of a cut list adds. Models give some of its items again."""
+        known = set(map(identity, kept))
+        return [item for item in more if identity(item) not in known]
+
     def problems(self, answer: Json) -> list[Problem]:
         # Receipts are checked as each reply arrives, and are never kept: no later prompt may give them away.
         return self._described(
@@ -76,6 +81,11 @@ def load_schema(name: str, *, with_receipts: bool = True) -> Schema:
     if not with_receipts and definition["properties"].pop("receipts", None):
         definition["required"].remove("receipts")
     return Schema(definition)
+
+
+def identity(item: object) -> str:
+    """The same for an item that is given again with other whitespace."""
+    return "".join(compact(item).replace("\\n", "").replace("\\t", "").split())
 
 
 def _without_nulls(value: Any) -> Any:

@@ -1,7 +1,9 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from gemini_wrapper.context.secret_spans import PLACEHOLDER
-from gemini_wrapper.context.secrets import is_secret_file, mask
+from gemini_wrapper.context.secrets import is_secret_file, mask, unmask
 from tests.context.planted import KEY_LINES, LINES, PRIVATE_KEY, TOKEN, noise
 from tests.harness import git, in_process, stored_text, write
 from tests.standin.server import Step
@@ -98,3 +100,21 @@ async def test_planted_secrets_reach_neither_the_model_nor_the_disk(api, project
     from_scanner = [(each["path"], each.get("line")) for each in found if each.get("source") == "scanner"]
     assert set(from_scanner) == {(".env", None), *(("app.py", n) for n in (*range(1, len(LINES) + 1), len(LINES) + 2))}
     assert audit["input"]["redactions"] == len(LINES) + 1
+
+
+KEYS = [noise(24) for _ in range(3)]
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from([*KEYS, PRIVATE_KEY, "word"]), st.sampled_from(["\n", "\n\n", " ", ", ", "\n  "]))
+    )
+)
+def test_secrets_go_back_whole_however_they_lie_and_wherever_their_lines_move(parts):
+    named = "".join(f'api_key = "{key}"\n' for key in KEYS)
+    rest = "".join(value + gap for value, gap in parts) + "end\n"
+    masked, _ = mask(named + rest, "a.py")
+    *head, tail = masked.split("\n", len(KEYS))
+
+    assert not any(key in masked for key in KEYS)
+    assert unmask(tail + "\n".join(head) + "\n", masked, named + rest) == rest + named

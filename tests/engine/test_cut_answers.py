@@ -23,7 +23,7 @@ from tests.standin.server import Step
 
 SOURCE = module("app", flaws=(1, 4, 9, 15))
 SHARD = Shard.of([Document("app.py", SOURCE)])
-SUMMARY = {"focus": None, "earlier": {"notes": [], "findings": []}}
+SUMMARY = {"subject": None, "earlier": {"notes": [], "findings": []}}
 
 
 def exchange_with(model, cuts, *, tells_finish=False):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from gemini_wrapper.disk import replace_all
-from tests.context.planted import PRIVATE_KEY, TOKEN
+from tests.context.planted import PRIVATE_KEY, TOKEN, noise
 from tests.harness import write
 from tests.tasks.test_generate import SHOP, writes
 
@@ -108,3 +108,31 @@ def test_a_failure_midway_undoes_everything(project, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         replace_all({project / path: data for path, data in contents.items()})
     assert {file.name: file.read_text() for file in project.iterdir()} == before
+
+
+async def test_secrets_on_consecutive_lines_each_go_back_whole(tools, api, project):
+    first, second = noise(24), noise(24)
+    before = f'token = "{first}"\nsecret = "{second}"\nBOTH = """\n{first}\n{second}\n"""\n'
+    write(project, {"a.py": before})
+    api.model.prose = lambda prompt: f"import os\n{prompt.files['a.py']}"
+    reply = await tools.generate(spec="Import os.", files=["a.py"])
+    await tools.apply(session_id=reply["session_id"])
+    assert first not in api.sent and (project / "a.py").read_text() == f"import os\n{before}"
+
+
+@pytest.mark.parametrize("existing", [["@types"], ["@types", "types"], []])
+async def test_a_folder_whose_name_starts_with_an_at_sign_keeps_it(tools, api, project, existing):
+    for name in existing:
+        (project / name).mkdir()
+    session = await generated(tools, api, {"@types/x.txt": "x\n"})
+    (project / "types").mkdir(exist_ok=True)
+    await tools.apply(**session)
+    assert list(project.rglob("x.txt")) == [project / "@types/x.txt"]
+
+
+async def test_files_that_failed_to_be_written_still_wait_to_be_applied(tools, api, project):
+    session = await generated(tools, api, {"a.txt": "a\n", "deep/b.txt": "b\n"})
+    write(project, {"deep": "A file is in the way.\n"})
+    assert (await tools.apply(**session))["error"]["code"] == "storage"
+    await tools.apply(**session, paths=["a.txt"])
+    assert (await tools.status())["result"]["sessions"][0]["unapplied"] == 1

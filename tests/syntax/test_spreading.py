@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from gemini_wrapper.errors import InputError
+from gemini_wrapper.errors import ParserError
 from gemini_wrapper.syntax.outline import outline
 from gemini_wrapper.syntax.spreading import FEWEST_CHARACTERS, spread
 from tests.harness import module, package, write
@@ -21,7 +21,7 @@ def test_much_text_is_handled_in_another_process_and_little_in_this_one():
 
 
 def test_a_parser_that_dies_is_an_error_with_a_remedy():
-    with pytest.raises(InputError, match=r"exit code 9.*exclude the largest files"):
+    with pytest.raises(ParserError, match=r"exit code 9.*exclude the largest files"):
         spread(eval, [("__import__('os')._exit(9)".ljust(FEWEST_CHARACTERS),)])
 
 

@@ -252,3 +252,11 @@ async def test_a_follow_up_keeps_the_earlier_answer_checks_ids_and_notices_chang
 
     assert reply["result"]["answer"] == "Better." and "has changed since" in reply["validation"]["warnings"][0]
     assert (await tools.whole(reply))["conversation"][0]["answer"] == first["result"]["answer"]
+
+
+async def test_a_follow_up_shows_a_finding_that_it_makes_more_severe(tools, api, project):
+    write(project, {"app.py": module("app")})
+    first = await tools.analyze(path=".")
+    api.model.severity = "high"
+    reply = await tools.resume(session_id=first["session_id"], message="Is it worse than that?")
+    assert [each["severity"] for each in reply["result"]["findings"]] == ["high"]

@@ -1,10 +1,12 @@
 import json
 import re
 import threading
+import time
 
 import psutil
 import pytest
 
+from gemini_wrapper.context.workspace import Workspace
 from tests.context.planted import TOKEN, noise
 from tests.harness import in_process, is_running, module, on_stdio, package, run, until, write
 from tests.standin.server import Step
@@ -321,3 +323,46 @@ async def test_an_agents_edits_outlast_a_stop_and_continue_mends_an_invalid_one(
     agent.script(agent.reads("bad.py"), agent.writes("bad.py", "z = 1\n"))
     done = await tools.resume(session_id=stopped["session_id"])
     assert (done["status"], staged(done)) == ("complete", {"good.py": "y = 1\n", "bad.py": "z = 1\n"})
+
+
+async def test_an_empty_list_is_an_answer(tools, api):
+    api.script(Step(text='{"data": []}'))
+    reply = await tools.delegate(task="List the errors.", output_schema={"type": "array"})
+    assert reply["result"]["data"] == (await tools.whole(reply))["data"] == []
+
+
+@pytest.mark.parametrize(
+    ("first", "rest", "whole"),
+    [
+        (["yes", "no"], ["yes", "yes", "no"], ["yes", "no", "yes", "yes", "no"]),
+        (["yes", "no", "no"], ["no", "yes"], ["yes", "no", "no", "no", "yes"]),
+        (["yes", "no", "no"], ["yes", "no", "no", "yes"], ["yes", "no", "no", "yes"]),
+        (["a", "b", "c"], ["c", "d", "a"], ["a", "b", "c", "d", "a"]),
+    ],
+    ids=["repeats in the rest", "repeats before the cut", "started over", "last item again"],
+)
+async def test_a_cut_list_keeps_the_items_that_it_holds_twice(tools, api, first, rest, whole):
+    api.script(Step(text=json.dumps({"data": first})[:-2] + ', "y'), Step(text=json.dumps({"data": rest})))
+    assert (await tools.delegate(task="Label them.", output_schema={"type": "array"}))["result"]["data"] == whole
+
+
+async def test_an_earlier_answer_too_large_for_a_page_is_shortened(tools, api):
+    api.script(Step(text=json.dumps({"rows": list(range(9_000))})), Step(text='{"rows": [1]}'))
+    schema = {"type": "object", "properties": {"rows": {"type": "array"}}, "required": ["rows"]}
+    reply = await tools.delegate(task="Count.", output_schema=schema)
+    await tools.resume(session_id=reply["session_id"], message="Only the second.")
+    assert (await tools.whole(reply))["conversation"][0]["shortened"]
+
+
+async def test_an_agents_edits_survive_a_cancel_from_elsewhere_however_long_they_take_to_read(
+    tools, agent, project, monkeypatch
+):
+    edits = Workspace.edits
+    monkeypatch.setattr(Workspace, "edits", lambda self: time.sleep(0.8) or edits(self))
+    write(project, {"app.py": "x = 1\n"})
+    agent.script(agent.writes("new.py", "y = 2\n"), Step(delay=60))
+    reply = await tools.delegate(task="Add y.", access="write", wait_seconds=0)
+    await until(lambda: len(agent.calls) == 2)
+    async with in_process() as other:
+        assert (await other.cancel(session_id=reply["session_id"]))["status"] == "cancelled"
+    assert staged(await tools.resume(session_id=reply["session_id"])) == {"new.py": "y = 2\n"}

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.context.planted import TOKEN
+from tests.context.planted import TOKEN, noise
 from tests.harness import module, package, run, stored_text, write
 from tests.standin.gemini import daily_quota
 from tests.standin.server import Step
@@ -225,3 +225,11 @@ def test_the_command_line_generates_and_applies_with_secrets_kept_out_of_the_ses
 
     assert run(*done.stderr.partition("`gemini-wrapper ")[2].partition("`")[0].split()).returncode == 0
     assert (project / "config.py").read_text() == f'TOKEN = "{TOKEN}"\nDEBUG = False\n'
+
+
+async def test_a_secret_of_the_file_to_change_is_masked_in_context_that_was_read_before_it(tools, api, project):
+    key = noise(24)
+    write(project, {"notes.md": f"Try it with {key}.\n", "a.py": f'api_key = "{key}"\n'})
+    api.model.prose = lambda prompt: f"import os\n{prompt.files['a.py']}"
+    reply = await tools.generate(spec="Import os.", files=["a.py"], context_files=["notes.md"])
+    assert reply["status"] == "complete" and "Try it with" in api.sent and key not in api.sent

@@ -62,3 +62,10 @@ async def test_deep_splits_the_question_and_a_message_asks_on(tools, api):
 
 def test_the_command_prints_the_sources(backend):
     assert "https://blog.example.net/post" in run("research", "What is new?").stdout
+
+
+async def test_every_step_of_a_follow_up_sees_the_earlier_question(tools, api):
+    reply = await tools.research(query="What is new in Python?")
+    api.calls.clear()
+    await tools.resume(session_id=reply["session_id"], message="And before that?")
+    assert ["What is new in Python?" in call.prompt.text for call in api.calls] == [True, True]

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.context.planted import TOKEN
+from tests.context.planted import TOKEN, noise
+from tests.context.samples import notebook
 from tests.harness import git, module, places, run, stored_text, write
 from tests.standin.model import finding
 
@@ -207,3 +208,18 @@ def test_the_command_reviews_a_subfolder_only_for_the_prompt(api, project):
     done = run("review", "--mode", "custom", "--prompt", "Spelling.", cwd=project / "sub")
 
     assert "app.py:56" in done.stdout and sent(api) == {"app.py", "app.py.diff"} and "Look for flaws" not in api.sent
+
+
+async def test_a_secret_that_one_changed_file_names_is_masked_in_every_file_sent(tools, api, project):
+    key = noise(24)
+    commit(project, {"b.py": "b = 1\n", "user.py": f'import b\nconnect("{key}")\n'})
+    write(project, {"a.py": f'api_key = "{key}"\n', "b.py": f'b = 1\nconnect("{key}")\n'})
+    await tools.review()
+    assert sent(api) == {"a.py", "b.py.diff", "b.py", "user.py"} and key not in api.sent
+
+
+async def test_a_secret_added_to_a_notebook_is_reported(tools, project):
+    commit(project, {"n.ipynb": notebook(("code", "a = 1\nb = 2\n"), ("code", "c = 3\n"))})
+    write(project, {"n.ipynb": notebook(("code", "a = 1\nb = 2\n"), ("code", f'connect("{TOKEN}")\nc = 3\n'))})
+    (found,) = (await tools.review())["result"]["findings"]
+    assert (found["source"], found["cell"], found["line"]) == ("scanner", 2, 1)

@@ -2,6 +2,7 @@ import json
 import re
 from pathlib import Path
 
+from tests.context.planted import TOKEN
 from tests.harness import git, module, package, write
 from tests.standin.model import finding
 
@@ -128,3 +129,19 @@ async def test_since_tells_deleted_moved_and_unchecked_code_apart(tools, api, pr
     assert [each["path"] for each in reply["result"]["findings"]] == ["a/here.py"]
     scanned = await tools.scan(path=".", include_content=False)
     assert "gemini_analyze session" in (await tools.analyze(path="a", since=scanned["session_id"]))["error"]["message"]
+
+
+async def test_an_audit_that_does_not_report_secrets_calls_one_fixed_only_once_it_is_gone(tools, project):
+    write(project, dict.fromkeys(("a.py", "b.py"), f'connect("{TOKEN}")\n'))
+    first = await tools.analyze(path=".", focus="security")
+    write(project, {"a.py": f'connect("{TOKEN}")\nmore = 1\n', "b.py": "connect()\n"})
+    result = await tools.whole(await tools.analyze(path=".", focus="performance", since=first["session_id"]))
+    assert [[each["path"] for each in result[name]] for name in ("not_checked", "fixed")] == [["a.py"], ["b.py"]]
+
+
+async def test_a_finding_that_an_audit_left_unchecked_is_not_new_in_the_next(tools, project, small_shards):
+    write(project, {"a/one.py": module("one", functions=60), "b/two.py": module("two", functions=60)})
+    reply = await tools.analyze(path=".")
+    reply = await tools.analyze(path="a", since=reply["session_id"])
+    reply = await tools.analyze(path=".", since=reply["session_id"], question="What is wrong?")
+    assert reply["result"]["since"] == {"fixed": 0, "still_present": 2, "new": 0, "not_checked": 0}

@@ -8,7 +8,7 @@ import venv
 import psutil
 import pytest
 
-from tests.context.planted import TOKEN
+from tests.context.planted import TOKEN, noise
 from tests.harness import TOOLS, git, is_running, run, stored_text, write
 from tests.tasks.test_generate import staged
 
@@ -238,3 +238,14 @@ async def test_a_value_from_the_env_file_is_masked_in_the_output(tools, api, pro
     )
     reply = await tools.test(scope=".")
     assert "MASKED_SECRET" in reply["result"]["failures"][0]["message"] and "correcthorse" not in api.sent
+
+
+async def test_a_secret_of_the_source_is_masked_where_a_failure_prints_it(tools, api, calc, project, home):
+    key = noise(24)
+    test = "from calc.settings import API_KEY as value\n\ndef test_value():\n    assert len([value]) == 0\n"
+    write(project, {"src/calc/settings.py": f'API_KEY = "{key}"\n', "tests/test_value.py": test})
+    api.model.members["gaps"] = []
+    reply = await tools.test(scope="src")
+
+    assert "MASKED_SECRET" in reply["result"]["failures"][0]["message"]
+    assert key not in api.sent + stored_text(home, project / ".claude")

@@ -31,11 +31,7 @@ class Author:
     tree: Tree
 
     async def targets(self, paths: Sequence[str]) -> list[Target]:
-        targets = await asyncio.to_thread(lambda: [self.tree.target(path) for path in paths])
-        if any(
-            target.original and target.original.secrets for target in targets[1:]
-        ):  # Earlier ones may hold them too.
-            targets = await asyncio.to_thread(lambda: [self.tree.target(path) for path in paths])
+        targets = await asyncio.to_thread(self.tree.targets, paths)
         names = Counter(target.path for target in targets)
         folders = {folder for name in names for folder in folders_above(name)}
         for name, count in names.items():

@@ -10,7 +10,7 @@ from gemini_wrapper.context.selecting import Selection
 from gemini_wrapper.context.shards import Shard, fitting
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.results import Json, clip
-from gemini_wrapper.tasks.steps.reading import HUNTING_TOKENS, NOTES_CHARACTERS
+from gemini_wrapper.tasks.steps.budgets import HUNTING_TOKENS, NOTES_CHARACTERS
 from gemini_wrapper.validation.citations import Locator
 from gemini_wrapper.validation.problems import Problem, numbering_problems
 

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.documents import Document, outlined
 from gemini_wrapper.context.shards import Shard, fitting
 from gemini_wrapper.context.tree import Tree
 from gemini_wrapper.engine.job import Job
@@ -13,7 +13,6 @@ from gemini_wrapper.results import Json, clip, without_empty
 from gemini_wrapper.runners.suite import Outcome
 from gemini_wrapper.tasks.steps.findings import Citing
 from gemini_wrapper.validation.citations import Locator
-from gemini_wrapper.validation.imports import ImportChecker
 from gemini_wrapper.validation.problems import Problem, numbering_problems
 
 EXPLAINED_FAILURES = 20
@@ -25,9 +24,9 @@ RISKS = ("high", "medium", "low", None)
 def find_gaps(outcome: Outcome, tree: Tree) -> list[Json]:
     """The lines that no test reached, by the definition around them, the largest first."""
     gaps = []
-    for path, file in (outcome.files or {}).items():
-        if not file.missed or not (document := tree.document(path)):
-            continue
+    files = {path: file for path, file in (outcome.files or {}).items() if file.missed}
+    for document in outlined(list(filter(None, map(tree.document, files)))):
+        path, file = document.path, files[document.path]
         owners = {
             n: each.name for each in document.outline.definitions for n in range(each.first_line, each.last_line + 1)
         }
@@ -77,8 +76,7 @@ def _involved(tree: Tree, traces: str, gaps: list[Json]) -> list[Document]:
     words = dict.fromkeys(word.lstrip("./") for word in re.findall(r"[\w./@-]+\.\w+", traces))
     paths = [path for word in words for path in ([word] if word in tree.sendable else _ending_in(word, tree))]
     named = list(filter(None, map(tree.document, paths)))
-    imports = ImportChecker(tree, {})
-    paths += [path for each in named for wanted in each.outline.imports for path in imports.files(each, wanted)]
+    paths += [path for each in named for path in tree.modules.imported_by(each)]
     return list(filter(None, map(tree.document, dict.fromkeys([*paths, *(gap["path"] for gap in gaps)]))))
 
 

@@ -29,8 +29,9 @@ async def answer_question(job: Job, corpus: Corpus, previous: Result, question: 
         paths += [document.path for document in corpus.documents]
     reading = await reader.conclude(Reading(findings=known, notes=notes), paths)
 
-    old = {finding["id"] for finding in known}
-    ordered = sorted(reading.findings, key=lambda finding: finding["id"] in old)
+    old = {finding["id"]: finding for finding in known}
+    new = [each for each in reading.findings if each != old.get(each["id"])]
+    ordered = new + [each for each in reading.findings if each == old.get(each["id"])]
     head: Json = {
         **previous.head,
         "answer": reading.answer,
@@ -47,7 +48,7 @@ async def answer_question(job: Job, corpus: Corpus, previous: Result, question: 
         )
     lists = {name: each.model_copy(update={"shown": 0}) for name, each in previous.lists.items()} | {
         "evidence": Listing(items=reading.evidence + previous.items("evidence"), shown=len(reading.evidence)),
-        "findings": findings.listing(ordered, shown=len(ordered) - len(old)),
+        "findings": findings.listing(ordered, shown=len(new)),
         "conversation": Listing(items=conversation, shown=0),
     }
     memory = {**previous.memory, "question": question}

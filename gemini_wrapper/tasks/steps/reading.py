@@ -15,17 +15,15 @@ from gemini_wrapper.context.selecting import MANIFEST
 from gemini_wrapper.context.shards import Piece, Shard, fitting
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.errors import TooLargeError
-from gemini_wrapper.results import Json, clip, counted
+from gemini_wrapper.results import Json, counted
 from gemini_wrapper.tasks.steps import findings
+from gemini_wrapper.tasks.steps.budgets import HUNTING_TOKENS, UNDERSTANDING_TOKENS
 from gemini_wrapper.tasks.steps.findings import Citing
+from gemini_wrapper.tasks.steps.summary import so_far, summarise
 from gemini_wrapper.validation.citations import Locator
 from gemini_wrapper.validation.problems import Problem
 
-HUNTING_TOKENS = {"shallow": 180_000, "medium": 100_000, "deep": 50_000}
-UNDERSTANDING_TOKENS = 400_000
 MAPPED_FOLDERS = 60
-LISTED_FINDINGS = 150
-NOTES_CHARACTERS = 120_000
 
 Vet = Callable[[list[Json]], Awaitable[list[Json]]]
 """What the findings go through before anything is written about them. It may be called again with more."""
@@ -65,7 +63,7 @@ class Reader:
         if len(parts) == self._job.ledger.shards == 1 and is_same and not self._job.ledger.rejected:
             extra = f" The secret scanner adds {counted(len(known), 'finding')}." if known else ""
             return Reading(parts[0].summary + extra, findings=found, notes=notes)
-        return Reading(await summarise(self._job, self._variables, notes, found), findings=found, notes=notes)
+        return Reading(await summarise(self._job, self._variables["focus"], notes, found), findings=found, notes=notes)
 
     async def understand(self, known: Iterable[Json] = ()) -> Reading:
         """A question needs things seen together: in one call if they fit, else the files that shards nominate."""
@@ -135,7 +133,7 @@ class Reader:
             **self._variables,
             "is_part": is_part,
             "imports": await asyncio.to_thread(self._imports, graph, shard, step == "answer") if graph else None,
-            "earlier": earlier and _digest(earlier.notes, earlier.findings),
+            "earlier": earlier and so_far(earlier.notes, earlier.findings),
         }
         citing = Citing(Locator(shard))
 
@@ -167,24 +165,6 @@ class Reader:
             "folders": graph.between_folders(self._folders).most_common(150) if overall else [],
             "outside": sorted(module for module, _ in outside.most_common(300)),
         }
-
-
-async def summarise(job: Job, variables: Json, notes: list[str], found: list[Json]) -> str:
-    """One summary of several shards. The model cites findings by id and never retypes them."""
-    if not notes and not job.plan:
-        return ""
-    check = partial(findings.unknown_ids, findings=found)
-    text = await job.attempt(job.write("summary", {**variables, "earlier": _digest(notes, found)}, check=check))
-    return (text or "").strip()
-
-
-def _digest(notes: list[str], found: list[Json]) -> Json:
-    share = NOTES_CHARACTERS // max(1, len(notes))
-    return {
-        "notes": [clip(note, share) for note in notes],
-        "findings": found[:LISTED_FINDINGS],
-        "counts": findings.counts(found),
-    }
 
 
 def _span(shard: Shard) -> str:

@@ -28,6 +28,7 @@ class SecondOpinion:
     """In a review, by path."""
     refuted: list[Json] = field(default_factory=list)
     _asked: int = 0
+    _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def vet(self, found: list[Json]) -> list[Json]:
         """The findings that were not refuted. Those that should have been examined and were not are unconfirmed."""
@@ -44,7 +45,8 @@ class SecondOpinion:
 
     async def _examine(self, finding: Json) -> Json:
         job = self.job.for_second_opinion()
-        shard = await asyncio.to_thread(self._files_for, finding, min(FILES_TOKENS, job.caller.room))
+        async with self._one_at_a_time:
+            shard = await asyncio.to_thread(self._files_for, finding, min(FILES_TOKENS, job.caller.room))
         changed = {path: self.changes[path] for path in shard.documents if path in self.changes}
         locator = ChangeLocator(changed, list(shard.documents.values())) if changed else Locator(shard)
 

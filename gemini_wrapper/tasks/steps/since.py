@@ -1,5 +1,6 @@
 """Comparing an audit with an earlier one."""
 
+import asyncio
 import itertools
 import os
 from collections import Counter
@@ -13,8 +14,8 @@ from gemini_wrapper.engine.job import Job
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.results import Json, Listing, Result, without_empty
 from gemini_wrapper.tasks.steps import findings
+from gemini_wrapper.tasks.steps.budgets import UNDERSTANDING_TOKENS
 from gemini_wrapper.tasks.steps.findings import Citing
-from gemini_wrapper.tasks.steps.reading import UNDERSTANDING_TOKENS
 from gemini_wrapper.validation.citations import Locator
 from gemini_wrapper.validation.problems import Problem, numbering_problems
 
@@ -42,6 +43,7 @@ class Comparison:
             raise InputError(f"That audit's paths start from {self.earlier.memory['base']}. Pass that as cwd.")
         self._documents = {document.path: document for document in self.corpus.documents}
         self._pending = self.earlier.items("findings") + self.earlier.items("not_checked")
+        self._old_ids = {finding["id"] for finding in self._pending}
 
     async def compare(self, found: list[Json]) -> list[Json]:
         """Each finding as new or still present. That a model does not repeat one never shows that it is fixed."""
@@ -56,7 +58,7 @@ class Comparison:
                 path in self._documents and self._documents[path].content_hash == hashes.get(path) for path in paths
             ):
                 present.append(finding)
-            elif self._is_out_of_scope(finding["path"]):
+            elif self._is_out_of_scope(finding["path"]) or self._is_unreported_secret(finding, found):
                 self.not_checked.append(finding)
             elif "source" in finding or not self._files_of(finding):
                 self.fixed.append(_brief(finding, "Its code is gone."))
@@ -68,7 +70,7 @@ class Comparison:
             self.fixed += [each for each in verdicts or () if "reason" in each]
             present += [each for each in verdicts or () if "reason" not in each]
         taken = {(each["path"], each.get("line"), each["category"]) for each in present}
-        ids = {finding["id"] for finding in self.earlier.items("findings") + old}
+        ids = self._old_ids
         others = [
             each
             for each in found
@@ -96,7 +98,7 @@ class Comparison:
 
     async def _ask(self, group: list[Json]) -> list[Json]:
         documents = list(dict.fromkeys(each for finding in group for each in self._files_of(finding)))
-        shard = fitting(Shard.of(documents), self.job.room(UNDERSTANDING_TOKENS))
+        shard = await asyncio.to_thread(fitting, Shard.of(documents), self.job.room(UNDERSTANDING_TOKENS))
         citing = Citing(Locator(shard))
 
         def check(answer: Json) -> Iterator[Problem]:
@@ -116,6 +118,11 @@ class Comparison:
 
     def _is_out_of_scope(self, path: str) -> bool:
         return path not in self._documents and os.path.lexists(self.corpus.base / path)
+
+    def _is_unreported_secret(self, finding: Json, found: list[Json]) -> bool:
+        """Its file still holds a secret, and this audit is not of a kind that reports them."""
+        document = self._documents.get(finding["path"])
+        return "source" in finding and bool(document and document.secrets) and not any("source" in f for f in found)
 
     def _files_of(self, finding: Json) -> list[Document]:
         """If its file is gone, those that its code may have moved to."""
