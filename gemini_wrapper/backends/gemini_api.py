@@ -17,6 +17,7 @@ from gemini_wrapper.settings import Settings
 if TYPE_CHECKING:
     from google.genai import Client
     from google.genai.types import GenerateContentResponse, GroundingMetadata
+    from httpx2 import AsyncClient
 
 MODELS = {"flash": "gemini-3.8-flash", "pro": "gemini-3.1-pro-preview"}
 _BLOCKED = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR")
@@ -24,6 +25,7 @@ _BLOCKED = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "
 
 class GeminiApi(Backend):
     name = "gemini-api"
+    _http: "AsyncClient"
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -62,14 +64,17 @@ class GeminiApi(Backend):
         if self._client:
             with contextlib.suppress(RefusedError):
                 client = await self._client
-                await client.aio.aclose()
+                await self._http.aclose()
                 client.close()
 
     def _connect(self) -> "Client":
+        import httpx2
         from google.genai import Client, types
 
-        options = types.HttpOptions(retry_options=types.HttpRetryOptions(attempts=1))
         try:
+            # Left to itself, the SDK takes aiohttp wherever that is installed, whose errors are others.
+            self._http = httpx2.AsyncClient(timeout=None, follow_redirects=True)
+            options = types.HttpOptions(retry_options=types.HttpRetryOptions(attempts=1), httpx_async_client=self._http)
             return Client(api_key=self._key, vertexai=False, http_options=options)
         except (ImportError, ValueError, OSError) as error:
             raise RefusedError(

@@ -35,7 +35,7 @@ def install(client: str, roots: tuple[Path, ...], backend: str | None, only_prin
     chosen = CLIENTS[client]
 
     async def act(jobs: Jobs) -> None:
-        if backend:
+        if backend and backend != "auto":
             jobs.host.router.backend(backend)
         server = registration(chosen, roots, backend)
         if only_print or chosen.register is None:

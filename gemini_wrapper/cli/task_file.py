@@ -9,8 +9,8 @@ from gemini_wrapper.context.decoding import decode
 from gemini_wrapper.results import Json
 
 
-def read_task_file(file: Path) -> Json:
-    """The body is the task, or its context if the front matter has a `task`."""
+def with_task_file(typed: Json, file: Path) -> Json:
+    """The body is the task, or its context if there is a task already. What was `typed` wins over the front matter."""
     import yaml
 
     text = decode(file.read_bytes()).text
@@ -23,7 +23,7 @@ def read_task_file(file: Path) -> Json:
         raise click.BadParameter(f"The front matter of {file} is not YAML: {error}", param_hint="--file") from None
     if not isinstance(given, dict):
         raise click.BadParameter(f"The front matter of {file} must be lines of `name: value`.", param_hint="--file")
-    arguments = {str(name).lower().replace("-", "_"): value for name, value in given.items()}
+    arguments = {str(name).lower().replace("-", "_"): value for name, value in given.items()} | typed
     body = text[front.end() if front else 0 :].strip()
     if "task" not in arguments:
         return arguments | {"task": body}

@@ -11,7 +11,7 @@ from gemini_wrapper.cli.display import as_commands, show, show_facts
 from gemini_wrapper.cli.options import given, parameters
 from gemini_wrapper.cli.progress import ProgressLine
 from gemini_wrapper.cli.running import within_jobs
-from gemini_wrapper.cli.task_file import read_task_file
+from gemini_wrapper.cli.task_file import with_task_file
 from gemini_wrapper.jobs.service import Jobs
 from gemini_wrapper.jobs.tools import TOOLS, Tool
 from gemini_wrapper.reports.formats import FORMATS
@@ -76,7 +76,7 @@ def _call(
     file: Path | None = None,
     **values: Any,
 ) -> None:
-    arguments = (read_task_file(file) if file else {}) | given(values)
+    arguments = with_task_file(given(values), file) if file else given(values)
     progress = ProgressLine()
     if report and (as_json or values.get("dry_run") or (tool.command == "status" and not values["session_id"])):
         raise click.UsageError("--format prints a session's result, so it goes with neither --json nor --dry-run.")
@@ -105,6 +105,8 @@ def _call(
         )
     else:
         show(reply)
+    if fail_on and reply.status in ("running", "cancelled"):
+        sys.exit(EXIT_CODES["partial"])
     sys.exit(EXIT_CODES.get(reply.status) or (TOO_SEVERE if fail_on and _has_as_severe(reply, fail_on) else 0))
 
 

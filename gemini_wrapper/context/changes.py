@@ -16,6 +16,22 @@ from gemini_wrapper.errors import InputError
 from gemini_wrapper.results import Json
 
 _UNREAD_MODES = {"120000": "symlink", "160000": "submodule"}
+_LONG_STRETCH = 500
+
+
+class _LineMatcher(difflib.SequenceMatcher[str]):
+    """Halves a long stretch at a line that stands only once, or many small edits would take quadratic time."""
+
+    def find_longest_match(
+        self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
+    ) -> difflib.Match:
+        if ahi and bhi and ahi - alo > _LONG_STRETCH:
+            middle, drift = (alo + ahi) // 2, abs((ahi - alo) - (bhi - blo)) + _LONG_STRETCH
+            for old in range(middle, middle + _LONG_STRETCH // 2):
+                places = self.b2j.get(self.a[old], ())  # type: ignore[attr-defined]
+                if len(places) == 1 and blo <= places[0] < bhi and abs((places[0] - blo) - (old - alo)) < drift:
+                    return difflib.Match(old, places[0], 1)
+        return super().find_longest_match(alo, ahi, blo, bhi)
 
 
 @dataclass(frozen=True)
@@ -82,8 +98,8 @@ class Change:
         return [each.text.removesuffix("\n").split("\n") if each and each.text else [] for each in (self.old, self.new)]
 
     @cached_property
-    def _matcher(self) -> "difflib.SequenceMatcher[str]":
-        return difflib.SequenceMatcher(None, self._lines[0], self._lines[1])
+    def _matcher(self) -> _LineMatcher:
+        return _LineMatcher(None, self._lines[0], self._lines[1])
 
 
 def changes_between(before: Revision, after: Revision) -> tuple[list[Change], dict[str, str]]:

@@ -11,7 +11,7 @@ from gemini_wrapper.context.git import git, names
 from gemini_wrapper.context.listing import list_files
 from gemini_wrapper.context.reading import MAX_FILE_BYTES, SkippedError, read_bytes, to_document
 from gemini_wrapper.context.roots import Roots
-from gemini_wrapper.context.secrets import KnownSecrets
+from gemini_wrapper.context.secrets import NO_SECRETS
 from gemini_wrapper.context.selecting import Selection, Selector, printable
 from gemini_wrapper.context.surroundings import Surroundings
 from gemini_wrapper.syntax.languages import is_code
@@ -23,7 +23,7 @@ class Revision(Surroundings):
     def __init__(self, roots: Roots, commit: str | None) -> None:
         self.base, self.commit = roots.cwd, commit
         self._selector = Selector(Selection((".",)), roots, self.base)
-        self.known = KnownSecrets()
+        self.known = NO_SECRETS
         """Of the change under review, to be masked in every other file too."""
         self._documents: dict[str, Document] = {}
 
@@ -32,6 +32,9 @@ class Revision(Surroundings):
         if self.commit is None:
             return list_files(self.base, self.base)
         return names(git(self.base, "ls-tree", "-r", "-z", "--name-only", self.commit))
+
+    def has(self, path: str) -> bool:
+        return path in self.paths if self.commit else os.path.lexists(self.base / path)
 
     def documents(self, paths: Iterable[str]) -> list[Document]:
         wanted = list(paths)

@@ -35,25 +35,43 @@ rules:
     id: gemini_wrapper.quoted.password
     pattern: |
       (?xi)
-      (?: passw(?:or)?d | passphrase | pwd ) [\\"'\])]{0,3} (?: \s{0,4} : \s{0,4} [a-z&]{1,10} )? \s{0,12}
-      (?: := | => | [:=,] | \|\| | \?\? | \sor\s | \svalue[:=] ) \s{0,16} \\? ["']
+      (?: passw(?:or)?d | passphrase | pwd | [_.-]pass | identified[\ ]by )
+      (?: [_.-]? (?: prod(?:uction)? | staging | dev | test | local | live | old | new | admin | root ) )?
+      (?: [\\"'\])]{0,3} (?: \s{0,4} : \s{0,4} [a-z&]{1,10} )? \s{0,12}
+          (?: := | => | [:=,] | \|\| | \?\? | \sor\s | \svalue[:=] ) \s{0,16}
+        | [\ (] )
+      \\? ["']
       ([^\s"'\\]{6,128})
       \\? ["']
     min_entropy: 2.0
     confidence: medium
     examples: ['password = "Summer2024!"']
 
-  # In code, an unquoted value after ` = ` is a variable. This is for YAML, XML, properties and shell.
+  # For YAML, XML, INI and the shell. In code, such a value that ends in `,`, `;` or `)` is a variable or a type.
   - name: Password assigned to a name
     id: gemini_wrapper.bare.password
     pattern: |
       (?xim)
-      (?: passw(?:or)?d | passphrase | pwd ) (?: [=>] | :[\ \t]{1,8} | \s{1,16} value:[\ ] )
-      ([a-z0-9!@%^*-][a-z0-9!@%^*$\#?+-]{7,127})
+      (?: (?: passw(?:or)?d | passphrase | pwd | _pass )
+          (?: > | :[\ \t]{1,8} | [\ \t]{1,16}=[\ \t]{1,8} | \s{1,16} value:[\ ] )
+        | (?: ENV[\ ][a-z_]{0,30} | -- ) password [\ ] )
+      ([a-z0-9!@%^*-][a-z0-9!@%^*$\#?+.-]{7,127})
       (?: [\ \t]* $ | [\ \t]+ [\#\\-] | </ | ["'] )
     min_entropy: 2.0
     confidence: medium
     examples: ['password: Summer2024!']
+
+  # For connection strings, queries and command lines.
+  - name: Password assigned to a name
+    id: gemini_wrapper.joined.password
+    pattern: |
+      (?xim)
+      (?: passw(?:or)?d | passphrase | pwd | _pass ) =
+      ([a-z0-9!@%^*-][a-z0-9!@%^*$\#?+.-]{7,127})
+      (?: $ | [\s;&"'] | </ )
+    min_entropy: 2.0
+    confidence: medium
+    examples: ['Server=db;Password=Summer2024!;']
 
   - name: Authorization header
     id: gemini_wrapper.header.random

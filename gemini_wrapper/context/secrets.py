@@ -29,6 +29,8 @@ class Secret:
     certain: bool
     """A vendor's known format, as opposed to a value that only looks random."""
     value: str = field(repr=False)
+    everywhere: bool = False
+    """Masked wherever it stands, even if it looks like ordinary words."""
 
     @property
     def cover(self) -> str:
@@ -42,7 +44,7 @@ class KnownSecrets:
         by_value: dict[str, Secret] = {}
         for secret in secrets:
             by_value.setdefault(secret.value, secret)
-        self._secrets = [each for each in by_value.values() if is_distinctive(each.value)]
+        self._secrets = [each for each in by_value.values() if each.everywhere or is_distinctive(each.value)]
         self._finder = AhoCorasick([each.value for each in self._secrets], matchkind=MatchKind.LeftmostLongest)
 
     def and_also(self, secrets: Iterable[Secret]) -> "KnownSecrets":
@@ -55,6 +57,9 @@ class KnownSecrets:
             parts += [text[position:start], self._secrets[index].cover]
             position = end
         return "".join([*parts, text[position:]]) if parts else text
+
+
+NO_SECRETS = KnownSecrets()
 
 
 def is_secret_file(path: str) -> bool:

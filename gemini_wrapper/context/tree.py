@@ -12,15 +12,14 @@ from pathlib import Path
 
 from gemini_wrapper.context.documents import Document, secrets_of
 from gemini_wrapper.context.graph import Modules
-from gemini_wrapper.context.reading import MAX_FILE_BYTES, SkippedError, read_bytes, to_document
+from gemini_wrapper.context.reading import SkippedError, read_bytes, to_document
 from gemini_wrapper.context.roots import Roots
-from gemini_wrapper.context.secrets import KnownSecrets, Secret
+from gemini_wrapper.context.secrets import NO_SECRETS, KnownSecrets, Secret
 from gemini_wrapper.context.selecting import Selection, Selector
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.hashing import digest
 from gemini_wrapper.results import Staged
 
-MOST_SEARCHED_BYTES = 1_000_000
 # `git~1` is that folder's short name on Windows, which also ignores trailing dots and spaces.
 _GIT_FOLDER = re.compile(r"(?i)(\.git|git~1)[. ]*")
 
@@ -41,15 +40,16 @@ class Target:
 class Tree:
     """Paths are relative to cwd."""
 
-    def __init__(self, roots: Roots, secrets: Iterable[Secret] = ()) -> None:
-        """`secrets`, and those of each file read here, are masked in every file read after."""
-        self.known = KnownSecrets(secrets)
+    def __init__(self, roots: Roots, known: KnownSecrets = NO_SECRETS) -> None:
+        """The `known` secrets, and those of each file read here, are masked in every file read after."""
+        self.known = known
         self._learning = threading.Lock()
         self.roots, self.base = roots, roots.cwd
         self._selector = Selector(Selection((".",)), roots, self.base)
         candidates = list(self._selector.under(self.base)) if roots.root_of(self.base) else []
         self.paths = [candidate.path for candidate in candidates]
         self.sendable = {candidate.path: candidate.file for candidate in candidates if not candidate.skip}
+        self.private = [candidate.path for candidate in candidates if candidate.skip == "geminiignore"]
         self._documents: dict[str, Document | None] = {}
 
     @cached_property
@@ -60,20 +60,16 @@ class Tree:
         """Masked. None if there is no such file, or it may not be sent."""
         if path not in self._documents and path in self.sendable:
             try:
-                document = self._read(path).masked()
-                self._learn(secrets_of([document]))
+                document = to_document(path, read_bytes(self.sendable[path]), named=False).masked()
+                self.learn(document.secrets)
                 self._documents[path] = document.without(self.known)
             except SkippedError:
                 self._documents[path] = None
         return self._documents.get(path)
 
-    def learn_all_secrets(self) -> None:
-        """For a job that runs the project's code, which may print a secret of any file."""
-        found: list[Secret] = []
-        for path in self.sendable:
-            with contextlib.suppress(SkippedError):
-                found += self._read(path, most_bytes=MOST_SEARCHED_BYTES).masked().secrets
-        self._learn(found)
+    def learn(self, secrets: Iterable[Secret]) -> None:
+        with self._learning:
+            self.known = self.known.and_also(secrets)
 
     def fingerprint(self) -> str:
         """Changes when any file does."""
@@ -87,7 +83,7 @@ class Tree:
     def targets(self, typed: Sequence[str]) -> list[Target]:
         """A secret of one is masked in all of them."""
         targets = list(map(self._target, typed))
-        self._learn(secrets_of(each.original for each in targets))
+        self.learn(secrets_of(each.original for each in targets))
         return [replace(each, original=each.original and each.original.without(self.known)) for each in targets]
 
     def _target(self, typed: str) -> Target:
@@ -107,13 +103,6 @@ class Tree:
                 f"{typed} cannot be written, as it is not a file that may be read: {skip.reason}."
             ) from None
         return Target(path, document.masked(), digest(data))
-
-    def _read(self, path: str, *, most_bytes: int = MAX_FILE_BYTES) -> Document:
-        return to_document(path, read_bytes(self.sendable[path], most_bytes), named=False)
-
-    def _learn(self, secrets: Iterable[Secret]) -> None:
-        with self._learning:
-            self.known = self.known.and_also(secrets)
 
 
 def writable(roots: Roots, file: Path) -> Path:

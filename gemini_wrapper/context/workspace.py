@@ -27,9 +27,7 @@ class Workspace:
                 edits.pop(path, None)
                 with contextlib.suppress(SkippedError):
                     data = read_bytes(f"{self.folder}/{path}")
-                    if not is_agent_configuration(path) and (
-                        path not in self._texts or data != self._texts[path].encode()
-                    ):
+                    if path not in self._texts or data != self._texts[path].encode():
                         edits |= {path: text} if (text := decode(data).text) is not None else {}
         return edits
 

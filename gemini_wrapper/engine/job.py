@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from gemini_wrapper.context.corpus import Corpus, gather, too_large
-from gemini_wrapper.context.documents import Document, secrets_of
+from gemini_wrapper.context.documents import Document
 from gemini_wrapper.context.roots import Roots
 from gemini_wrapper.context.selecting import Selection
 from gemini_wrapper.context.shards import Shard, plan_shards
@@ -72,7 +72,7 @@ class Job:
 
     async def tree(self) -> Tree:
         """Ask for it after gathering, so that the secrets found there are masked in what it reads."""
-        return await asyncio.to_thread(Tree, self.roots, list(secrets_of(self.ledger.documents.values())))
+        return await asyncio.to_thread(Tree, self.roots, self.ledger.secrets)
 
     def budget(self, wanted: int) -> int:
         """How many tokens of files a prompt gets: the user's choice or `wanted`, as far as the backend allows."""
@@ -188,7 +188,8 @@ class Job:
         tools: Tools = NO_TOOLS,
     ) -> Json:
         """What `ask` and `write` are short for. Gives the answer as `value`, with `session_id` and `sources`."""
-        prompt = replace(await asyncio.to_thread(render, template, variables, schema=schema, shard=shard), tools=tools)
+        rendering = partial(render, template, variables, schema=schema, shard=shard, known=self.ledger.secrets)
+        prompt = replace(await asyncio.to_thread(rendering), tools=tools)
         if schema is None:
             asking = partial(ask_text, prompt=prompt, check=check, is_markdown=is_markdown)
             return await self._answerer.answer(prompt, asking, partial(text_problems, check=check))

@@ -24,7 +24,7 @@ class Unwrapped:
     """Whether the end marker was there."""
 
 
-def unwrap(reply: str, markers: Markers, *, may_open_with_fence: bool) -> Unwrapped:
+def unwrap(reply: str, markers: Markers, *, may_open_with_fence: bool, may_be_cut: bool) -> Unwrapped:
     """The text between the markers, either of which may be missing, without a fence that the model added."""
     ending = re.search(rf"[`*]*{markers.end}", reply)
     text = reply[: ending.start()] if ending else reply
@@ -32,9 +32,10 @@ def unwrap(reply: str, markers: Markers, *, may_open_with_fence: bool) -> Unwrap
     outside, text = (text[: beginning.start()], text[beginning.end() :]) if beginning else ("", _RECEIPTS.sub("", text))
     text = re.sub(rf"(?m)^</?repeat-{markers.end[4:]}>\n?", "", text)
     last = text[text.rfind("\n") + 1 :]
-    if not ending and last and not beginning and markers.begin.startswith(last):
+    is_open = may_be_cut and not ending
+    if is_open and last and not beginning and markers.begin.startswith(last):
         return Unwrapped("", ended=False)  # Cut inside the opening marker, so all before it is preamble.
-    if not ending and markers.end.startswith(last):
+    if is_open and markers.end.startswith(last):
         text = text.removesuffix(last)
 
     fence = None if ending else re.search(r"(?m)^(`{3,})\S*\s*\Z", outside)

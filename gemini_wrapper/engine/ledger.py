@@ -7,7 +7,8 @@ from pathlib import Path
 
 from gemini_wrapper.backends.base import Completion
 from gemini_wrapper.context.corpus import Corpus
-from gemini_wrapper.context.documents import DRAFT, Document
+from gemini_wrapper.context.documents import DRAFT, Document, secrets_of
+from gemini_wrapper.context.secrets import NO_SECRETS
 from gemini_wrapper.context.shards import Shard
 from gemini_wrapper.errors import (
     DeadlineError,
@@ -44,6 +45,7 @@ class Ledger:
         self.activity = "files"
         self.base: Path | None = None
         self.documents: dict[str, Document] = {}
+        self.secrets = NO_SECRETS
         self._skipped: dict[str, str] = {}
         self.stop: WrapperError | None = None
         """Why no more calls are made."""
@@ -59,6 +61,7 @@ class Ledger:
     def note_gathered(self, corpus: Corpus) -> None:
         self.base = corpus.base
         self.documents |= {document.path: document for document in corpus.documents}
+        self.secrets = self.secrets.and_also(secrets_of(corpus.documents))
         self._skipped |= corpus.skipped
         self.ran.add("completeness")
 

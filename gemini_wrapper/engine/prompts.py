@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from gemini_wrapper.context.documents import estimate_tokens, secrets_of
 from gemini_wrapper.context.packing import Packed, pack
-from gemini_wrapper.context.secrets import KnownSecrets, mask
+from gemini_wrapper.context.secrets import NO_SECRETS, KnownSecrets, mask
 from gemini_wrapper.context.shards import Shard
 from gemini_wrapper.hashing import digest
 from gemini_wrapper.results import Access, compact
@@ -60,15 +60,23 @@ class Prompt:
         return replace(self, text=self.text.rstrip("\n") + "\n\n" + _fill(template, variables))
 
 
-def render(template: str, variables: Variables, *, schema: Schema | None = None, shard: Shard | None = None) -> Prompt:
+def render(
+    template: str,
+    variables: Variables,
+    *,
+    schema: Schema | None = None,
+    shard: Shard | None = None,
+    known: KnownSecrets = NO_SECRETS,
+) -> Prompt:
     """The shard's files are masked already; all the text around them is masked here."""
     packed = pack(shard) if shard and shard.pieces else None
     slot = f"<files {secrets.randbits(64)}>"
     given = {"files": packed and slot, "delimiter": packed and packed.delimiter, "schema": schema and schema.definition}
     frame, _ = mask(_fill(template, {**variables, **given}), "prompt")
-    text = frame.replace(slot, packed.text) if packed else frame
     # Files that were read apart do not know each other's secrets.
-    text = KnownSecrets(secrets_of(shard.documents.values() if shard else ())).mask(text)
+    own = list(secrets_of(shard.documents.values() if shard else ()))
+    text = known.and_also(own).mask(frame)
+    text = text.replace(slot, KnownSecrets(own).mask(packed.text)) if packed else text
     attachments = tuple((each.mime_type, each.data) for each in packed.attachments) if packed else ()
     return Prompt(text, schema, shard, packed, attachments, background=variables.get("folder_map", ""))
 

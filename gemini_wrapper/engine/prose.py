@@ -52,7 +52,7 @@ async def _whole_text(exchange: Exchange, prompt: Prompt, markers: Markers, *, i
         }
         asking = prompt.followed_by("continue_text", **postscript) if text else prompt
         completion = await patience.call(exchange, asking)
-        part = unwrap(completion.text, markers, may_open_with_fence=is_markdown)
+        part = unwrap(completion.text, markers, may_open_with_fence=is_markdown, may_be_cut=not completion.finished)
         ended = part.ended or completion.finished is True
         if shown == text != "" and part.ended and not part.text.strip():
             return text.removesuffix("\n") + "\n"

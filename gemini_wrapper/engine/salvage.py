@@ -30,6 +30,8 @@ class Salvaged:
 
 def salvage(reply: str, names: Iterable[str]) -> Salvaged:
     """The longest object in `reply` that has one of `names` among its members."""
+    if re.fullmatch(r"\s*(```\w*\s*)?\{\s*\}\s*(```\s*)?", reply):
+        return Salvaged(closed=True)
     wanted = set(names)
     best, longest, position = Salvaged(), 0, 0
     for opening in re.finditer(r'\{\s*"', reply):

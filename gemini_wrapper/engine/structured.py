@@ -61,9 +61,7 @@ async def _whole_answer(exchange: Exchange, prompt: Prompt, schema: Schema) -> J
     while True:
         asking = prompt
         if any(draft.values()) or error:
-            received = {
-                name: clip_strings(draft[name], 100) for name in schema.lists if isinstance(draft.get(name), list)
-            }
+            received = {name: clip_strings(items, 100) for name, items in _lists_of(draft).items()}
             asking = prompt.followed_by("continue_json", received=received, error=error)
         completion = await patience.call(exchange, asking)
         reply = completion.text
@@ -91,14 +89,17 @@ async def _whole_answer(exchange: Exchange, prompt: Prompt, schema: Schema) -> J
 
 def _merge(draft: Json, more: Json, schema: Schema) -> Json:
     merged = draft | more
-    for name in schema.lists:
-        if isinstance(draft.get(name), list) and isinstance(more.get(name), list):
-            merged[name] = draft[name] + schema.new_items(draft[name], more[name])
+    for name, kept in _lists_of(draft).items():
+        merged[name] = kept + schema.new_items(kept, _lists_of(more).get(name, []))
     return merged
 
 
+def _lists_of(answer: Json) -> dict[str, list[Any]]:
+    return {name: member for name, member in answer.items() if isinstance(member, list)}
+
+
 def _item_count(answer: Json) -> int:
-    return sum(len(member) for member in answer.values() if isinstance(member, list))
+    return sum(map(len, _lists_of(answer).values()))
 
 
 async def _repair_items(
@@ -107,7 +108,7 @@ async def _repair_items(
     """The answer without the items that stay wrong, and those items."""
     assert prompt.schema
     schema = prompt.schema
-    lists = [name for name in schema.lists if name in answer]
+    lists = list(_lists_of(answer))
     answer = answer | {name: list(answer[name]) for name in lists}
     faults = _by_item(problems)
     hopeless: set[ItemKey] = set()

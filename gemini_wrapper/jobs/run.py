@@ -5,7 +5,7 @@ import contextlib
 import logging
 from datetime import UTC, datetime
 
-from gemini_wrapper.errors import DeadlineError, StorageError, WrapperError
+from gemini_wrapper.errors import DeadlineError, InvalidAnswerError, StorageError, WrapperError
 from gemini_wrapper.jobs.applying import waiting
 from gemini_wrapper.jobs.host import Host
 from gemini_wrapper.reports.digest import shortened
@@ -50,7 +50,12 @@ class Run:
         messages = self._order.messages
         async with asyncio.timeout(self._args.timeout_ms / 1000 + GRACE_SECONDS):
             for turn in range(min(self._session.settled, len(messages)), len(messages) + 1):
-                result = await self._take_turn(turn)
+                try:
+                    result = await self._take_turn(turn)
+                except InvalidAnswerError:
+                    # A message should then correct the task, not wait for it to fail again.
+                    self._session.settled = max(self._session.settled, 1)
+                    raise
                 session, ledger = self._session, self._job.ledger
                 session.turn = turn
                 if ledger.stop:
@@ -66,6 +71,8 @@ class Run:
         else:
             previous = await sessions.read(self._session.id, result_part(turn - 1), Result) or Result()
             result = await self._task.follow_up(self._args, previous, self._order.messages[turn - 1], self._job)
+        if not (result.head or result.staged):  # A run that got nowhere must not erase what an earlier one left.
+            result = await sessions.read(self._session.id, result_part(turn), Result) or result
         ledger.ran.update(result.checked)
         result.read = result.read or list(ledger.documents)
         for name, listing in ledger.appendix().items():

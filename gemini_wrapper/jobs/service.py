@@ -5,19 +5,20 @@ import math
 import shlex
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from gemini_wrapper.context.roots import OutsideRootsError
 from gemini_wrapper.context.secret_spans import load_scanner
-from gemini_wrapper.context.secrets import mask
 from gemini_wrapper.engine.answering import Plan
 from gemini_wrapper.errors import InputError, StorageError, WrapperError
 from gemini_wrapper.jobs import replies
 from gemini_wrapper.jobs.applying import apply
 from gemini_wrapper.jobs.host import Host
+from gemini_wrapper.jobs.masking import masked
 from gemini_wrapper.jobs.running import OnProgress, Running
 from gemini_wrapper.jobs.tidying import expire
 from gemini_wrapper.jobs.tools import (
@@ -79,7 +80,7 @@ class Jobs:
                     assert isinstance(args, CancelArgs)
                     return await self._cancel(args)
         except OutsideRootsError as error:
-            command = clip(await _masked(shlex.join(command_words(TOOLS[name], args))), 600)
+            command = clip(await masked(shlex.join(command_words(TOOLS[name], args))), 600)
             return replies.refusal(InputError(f"{error} Or run this in a terminal: gemini-wrapper {command}"))
         except WrapperError as error:
             return replies.refusal(error)
@@ -113,8 +114,10 @@ class Jobs:
         for path in args.typed_paths():
             roots.resolve(path)
         self.host.get_ready(args, here=not args.detaches())
-        order = Order(arguments=await _masked(args.model_dump(mode="json", exclude_defaults=True)))
-        title = clip(" ".join(task.arguments.model_validate(order.arguments).title().split()), 160)
+        order = Order(arguments=await masked(args.model_dump(mode="json", exclude_defaults=True)))
+        stored = parse(task, order.arguments)  # A placeholder may not fit where the secret stood.
+        assert isinstance(stored, JobArguments)
+        title = clip(" ".join(stored.title().split()), 160)
         session = Session(id=new_session_id(), task=task.name, title=title, status="running", updated=datetime.now(UTC))
         lease = await self.host.sessions.run(self.host.sessions.store.acquire, session.id)
         assert lease
@@ -154,7 +157,7 @@ class Jobs:
             if session is None or order is None:
                 raise StorageError(f"Session {session_id} has lost its arguments. Start the job again.")
             if message:  # It replaces a message that was never answered.
-                order.messages[session.answered :] = [await _masked(message)]
+                order.messages[session.answered :] = [await masked(message)]
             args = TASKS[session.task].arguments.model_validate(order.arguments)
             detach = may_detach and args.detaches()
             self.host.get_ready(args, here=not detach)
@@ -167,16 +170,26 @@ class Jobs:
     async def _status(self, args: StatusArgs) -> Reply:
         sessions = self.host.sessions
         if args.session_id is None:
-            backends = await self.host.router.describe(args.backend)
-            recent = await sessions.recent(RECENT_SESSIONS, backend=args.backend)
+            backend = None if args.backend == "auto" else args.backend
+            backends = await self.host.router.describe(backend)
+            recent = await sessions.recent(RECENT_SESSIONS, backend=backend)
             return Reply(
                 status="complete", result={"backends": backends, "sessions": list(map(replies.listed, recent))}
             )
         session = await sessions.get(checked_id(args.session_id))
         reply, result = await self.host.framed(session)
-        only = Filter(args.severity, args.path)
+        only = Filter(args.severity, args.path and await self._as_in_result(args.path, session))
         version = f"{session.turn} {[len(each.items) for each in result.lists.values()]}"
         return await asyncio.to_thread(page, reply, result, cursor=args.cursor, only=only, version=version)
+
+    async def _as_in_result(self, typed: str, session: Session) -> str:
+        """A relative path is taken as the result spells it."""
+        if not (typed.startswith(("~", "@")) or Path(typed).is_absolute()):
+            return typed
+        order, roots = await self.host.sessions.read(session.id, "order", Order), self.host.roots
+        base = roots.interpret((session.input and session.input.root) or (order and order.arguments.get("cwd")) or ".")
+        there = replace(roots, project=base, cwd=base)
+        return there.label(there.interpret(typed))
 
     async def _cancel(self, args: CancelArgs) -> Reply:
         sessions, session_id = self.host.sessions, checked_id(args.session_id)
@@ -195,14 +208,3 @@ class Jobs:
             return []
         cwd = [self.host.roots.interpret(args.cwd)] if args.cwd else []
         return cwd + [self.host.roots.allowing(cwd).at(args.cwd).interpret(path) for path in args.typed_paths()]
-
-
-async def _masked(value: Any) -> Any:
-    def walk(node: Any, origin: str) -> Any:
-        if isinstance(node, dict):
-            return {name: walk(member, f"{origin}.{name}") for name, member in node.items()}
-        if isinstance(node, list):
-            return [walk(item, f"{origin}.{index}") for index, item in enumerate(node)]
-        return mask(node, origin)[0] if isinstance(node, str) else node
-
-    return await asyncio.to_thread(walk, value, "arguments")

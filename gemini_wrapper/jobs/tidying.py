@@ -11,6 +11,8 @@ from gemini_wrapper.jobs.host import Host
 from gemini_wrapper.results import Json
 from gemini_wrapper.settings import state_folder
 
+_KEPT = {"running": "running", "partial": "resumable", "cancelled": "resumable"}
+
 
 def archive_folder() -> Path:
     return state_folder() / "archive"
@@ -23,9 +25,7 @@ async def clean(host: Host, *, older_than_days: float, archive: bool) -> Json:
     for session in await host.sessions.recent(None):
         if session.updated > before:
             continue
-        reason = {"running": "running", "partial": "resumable"}.get(
-            session.status, "unapplied" if session.unapplied else None
-        )
+        reason = _KEPT.get(session.status, "unapplied" if session.unapplied else None)
         if reason is None:
             for kind, suffix in (("markdown", "md"), ("json", "json")) if archive else ():
                 data = (await host.report(session, kind)).encode(errors="replace")

@@ -10,7 +10,7 @@ from gemini_wrapper.context.layout import is_test
 from gemini_wrapper.context.tree import Tree
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.runners.detection import detect
-from gemini_wrapper.runners.env_files import env_secrets
+from gemini_wrapper.runners.output import OutputFilter
 from gemini_wrapper.runners.suite import Suite
 from gemini_wrapper.settings import Settings
 from gemini_wrapper.syntax.languages import is_code
@@ -36,7 +36,7 @@ def choose_suite(scope: Sequence[str], kind: str, tree: Tree, settings: Settings
         path
         for prefix in prefixes
         for path in _under([prefix], sources)
-        if not _NOT_PRODUCT.search(path.removeprefix(prefix))
+        if f"{path}/" == prefix or not _NOT_PRODUCT.search(path.removeprefix(prefix))
     ]
     named = [prefix for prefix in prefixes if is_test(prefix) or is_test(prefix[:-1])]
     cases = list(filter(holds_tests, _under(named or [""], code)))
@@ -44,11 +44,10 @@ def choose_suite(scope: Sequence[str], kind: str, tree: Tree, settings: Settings
     tests, narrowing = chosen if named or kind != "all" else [], []
     if runner.name == "pytest":  # Its own rules say what to collect, so tests are left out rather than named.
         tests = [prefix[:-1] for prefix in named]
-        narrowing = ["-m", marker] if marker else []
+        narrowing = [f"--also-marked={marker}"] if marker else []
         narrowing += [f"--ignore={(tree.base / path).relative_to(folder)}" for path in sorted(set(cases) - set(chosen))]
     measured = own or [path for path in sources if not _NOT_PRODUCT.search(path)]
-    known = tree.known.and_also(env_secrets(tree.base, folder))
-    return Suite(runner, tree.base, folder, measured, tests, narrowing, settings, known)
+    return Suite(runner, tree.base, folder, measured, tests, narrowing, settings, OutputFilter(tree, folder))
 
 
 def holds_tests(path: str) -> bool:

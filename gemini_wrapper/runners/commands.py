@@ -97,7 +97,7 @@ class Pytest(Runner):
         else:
             yield [python, *pytest]
             return
-        yield [python, "-m", "coverage", "xml", "--ignore-errors", "--fail-under=0", "-o", str(run.coverage)]
+        yield [python, "-m", "coverage", "json", "--ignore-errors", "--fail-under=0", "-o", str(run.coverage)]
 
     def environment(self, run: Invocation) -> dict[str, str]:
         # An editable install points at the original, so a copy must come first on the import path.

@@ -1,4 +1,4 @@
-"""Reading what a test runner reports: JUnit XML or Jest's JSON, and LCOV or Cobertura."""
+"""Reading what a test runner reports: JUnit XML or Jest's JSON, and LCOV, Cobertura or coverage.py's JSON."""
 
 import json
 import re
@@ -36,6 +36,8 @@ def read_coverage(report: Path, path_of: Callable[[list[str]], str | None]) -> d
     """`path_of` picks the project's file from the spellings that the report offers."""
     data = report.read_bytes()
     files: dict[str, FileCoverage] = defaultdict(FileCoverage)
+    if data.startswith(b"{"):
+        return {path: file for name, file in _coverage_py(data) if (path := path_of([name]))}
     for spellings, line, hits, (taken, branches) in (_cobertura if data.lstrip().startswith(b"<") else _lcov)(data):
         if path := path_of(spellings):
             file = files[path]
@@ -50,9 +52,8 @@ def _junit_cases(data: bytes) -> Iterator[Case]:
     previous = None
     for case in ElementTree.fromstring(data).iter("testcase"):
         name = "::".join(filter(None, (case.get("classname"), case.get("name"))))
-        if (
-            name == previous and case.find("error") is not None
-        ):  # pytest lists a failed test again if its teardown fails.
+        # pytest lists a failed test again if its teardown fails.
+        if name == previous and case.find("error") is not None:
             continue
         previous = name
         if (fault := next((each for each in case if each.tag in ("failure", "error")), None)) is not None:
@@ -76,6 +77,16 @@ def _jest_cases(data: bytes) -> Iterator[Case]:
         # A file that cannot be loaded has no failed case of its own.
         if suite["status"] == "failed" and not any(case["status"] == "failed" for case in suite["assertionResults"]):
             yield failure(suite["name"], suite.get("message", ""))
+
+
+def _coverage_py(data: bytes) -> Iterator[tuple[str, FileCoverage]]:
+    """Its Cobertura report would take files of one name in two source folders for one."""
+    for name, file in json.loads(data)["files"].items():
+        summary = file["summary"]
+        if summary["num_statements"]:
+            lines = {"covered": file["executed_lines"], "missed": file["missing_lines"]}
+            taken, branches = summary.get("covered_branches", 0), summary.get("num_branches", 0)
+            yield name, FileCoverage(**lines, branches=branches, branches_covered=taken)
 
 
 _Line = tuple[list[str], int, int, tuple[int, int]]

@@ -9,12 +9,12 @@ from functools import cache
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
-from gemini_wrapper.context.secrets import KnownSecrets, mask
 from gemini_wrapper.errors import RunnerError
-from gemini_wrapper.processes import run_program
+from gemini_wrapper.processes import Finished, run_program
 from gemini_wrapper.programs import environment_for
 from gemini_wrapper.results import Model, clip
 from gemini_wrapper.runners.commands import Invocation, Runner
+from gemini_wrapper.runners.output import OutputFilter
 from gemini_wrapper.runners.reports import Case, FileCoverage, read_cases, read_coverage
 from gemini_wrapper.runners.scratch import copy_project
 from gemini_wrapper.settings import Settings, variable
@@ -34,6 +34,8 @@ class Outcome(Model):
     failures: list[Case] = []
     files: dict[str, FileCoverage] | None = None
     coverage: float | None = None
+    complaint: str | None = None
+    """What the runner printed last, if it failed although no test did."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,7 @@ class Suite:
     """None named means all."""
     narrowing: Sequence[str]
     settings: Settings
-    known: KnownSecrets
-    """What the tests may print."""
+    output: OutputFilter
 
     async def run(self) -> Outcome:
         return await self.run_with({}, self.tests)
@@ -70,7 +71,7 @@ class Suite:
             printed = await self._execute(run)
             return await asyncio.to_thread(self._read, run, base, printed)
 
-    async def _execute(self, run: Invocation) -> str:
+    async def _execute(self, run: Invocation) -> Finished:
         own = self.runner.environment(run)
         env = environment_for(Path(), (*TOOLCHAIN_VARIABLES, *map(str.upper, self.settings.test_variables)))
         env |= own | {"PATH": os.pathsep.join(filter(None, (own.get("PATH"), env["PATH"]))), "NO_COLOR": "1"}
@@ -82,17 +83,15 @@ class Suite:
                 raise RunnerError(f"Cannot run {self.runner.name}: {error}") from None
             if done.exit_code is None:
                 limit = f"{self.settings.test_seconds:g} s ({variable('test_seconds')})"
-                raise RunnerError(
-                    f"The tests did not end within {limit}. Last output: {self._masked(done.output)[-1_200:]}"
-                )
+                raise RunnerError(f"The tests did not end within {limit}. Last output: {self._last(done.output)}")
             printed.append(done)
         # pytest's codes for an interruption, an internal error and wrong usage.
         if not run.results.exists() or (self.runner.name == "pytest" and printed[0].exit_code not in (0, 1, 5)):
-            last = self._masked(printed[0].output)[-1_200:]
+            last = self._last(printed[0].output)
             raise RunnerError(f"{self.runner.name} exited with {printed[0].exit_code} and no full report: {last}")
-        return printed[0].output
+        return printed[0]
 
-    def _read(self, run: Invocation, base: Path, printed: str) -> Outcome:
+    def _read(self, run: Invocation, base: Path, printed: Finished) -> Outcome:
         sources = set(self.sources)
 
         @cache
@@ -112,31 +111,33 @@ class Suite:
             )
         except (ParseError, ValueError, KeyError) as error:
             raise RunnerError(
-                f"Cannot read {self.runner.name}'s report ({error!r}). Last output: {self._masked(printed)[-1_200:]}"
+                f"Cannot read {self.runner.name}'s report ({error!r}). Last output: {self._last(printed.output)}"
             ) from None
 
         def clean(text: str) -> str:
-            return self._masked(text.replace(f"{base}/", ""))
+            return self.output.masked(text.replace(f"{base}/", ""))
 
         failures = [
             Case(
                 name=clean(each.name),
                 outcome="failed",
                 message=clip(clean(each.message), 600),
-                trace=_ends(clean(each.trace)),
+                trace=_ends(self.output.trace(each.trace.replace(f"{base}/", ""))),
             )
             for each in cases
             if each.outcome == "failed"
         ]
         passed = sum(each.outcome == "passed" for each in cases)
         outcome = Outcome(passed=passed, skipped=len(cases) - passed - len(failures), failures=failures)
+        if printed.exit_code and cases and not failures:
+            outcome.complaint = f"{self.runner.name} exited with {printed.exit_code}: {self._last(printed.output, 350)}"
         if files:
             outcome.files = files
             outcome.coverage = _percentage(files, with_branches=self.runner.counts_branches)
         return outcome
 
-    def _masked(self, output: str) -> str:
-        return self.known.mask(mask(output, "tests")[0])
+    def _last(self, output: str, characters: int = 1_200) -> str:
+        return self.output.trace(output)[-characters:]
 
 
 def _percentage(files: Mapping[str, FileCoverage], *, with_branches: bool) -> float:

@@ -52,7 +52,8 @@ COMMANDS = {
     ),
     "clean": SlashCommand(
         "Delete finished sessions.",
-        "List the sessions with gemini_status. Show me those that are not running or partial and have no unapplied "
-        "files. Once I agree, delete each with gemini_cancel and forget, which also drops its cached answers.",
+        "List the sessions with gemini_status. Show me those that are not running, partial or cancelled and have no "
+        "unapplied files. Once I agree, delete each with gemini_cancel and forget, which also drops its cached "
+        "answers.",
     ),
 }

@@ -30,7 +30,13 @@ def script_imported_names(node: SgNode) -> tuple[str, ...]:
     specifiers = node.find_all(any=[{"kind": "import_specifier"}, {"kind": "export_specifier"}])
     clause = node.find(kind="import_clause")
     default = ["default"] if clause and clause.named_children()[0].kind() == "identifier" else []
-    return (*default, *(each.named_children()[0].text() for each in specifiers))
+    return (*default, *(_specified(each)[1] for each in specifiers))
+
+
+def _specified(specifier: SgNode) -> tuple[str, str]:
+    """`a as b` gives b and a. Either may be `default`, which is no named node."""
+    words = [each.text() for each in specifier.children() if each.kind() not in ("comment", "type", "typeof")]
+    return words[-1], words[0]
 
 
 def script_exports(node: SgNode) -> list[tuple[str, str]]:
@@ -46,10 +52,7 @@ def script_exports(node: SgNode) -> list[tuple[str, str]]:
     if declaration:
         return [(name, name) for name in _declared(declaration)]
     clauses = node.find_all(any=[{"kind": "export_specifier"}, {"kind": "namespace_export"}])
-    named = [
-        (each.named_children()[-1].text(), each.named_children()[0].text()) for each in clauses if each.named_children()
-    ]
-    return named or ([("*", "*")] if node.field("source") else [])
+    return list(map(_specified, clauses)) or ([("*", "*")] if node.field("source") else [])
 
 
 def _declared(node: SgNode) -> list[str]:

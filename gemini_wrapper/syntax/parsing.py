@@ -1,4 +1,4 @@
-"""Parsing code to see whether it parses, and Markdown to find its parts."""
+"""Whether code parses."""
 
 import ast
 import json
@@ -8,35 +8,33 @@ import tomllib
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
-from typing import TYPE_CHECKING
 
 from ast_grep_py import SgNode, SgRoot
 
 from gemini_wrapper.syntax.languages import language_of
 
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-    from markdown_it.token import Token
-
 _WITH_COMMENTS = re.compile(r"(^|/)([tj]sconfig[^/]*|\.eslintrc|devcontainer|\.vscode/[^/]+)\.json$")
 _ANY_TEXT_PARSES = ("markdown", "html")
 _MAY_BE_EMPTY = "content|text|body|semicolon|eof"
-# No parser can judge these without the preprocessor, so only their brackets must balance.
-_WITH_MACROS = ("c", "cpp")
+# No parser can judge C without the preprocessor, and the grammar lacks much of today's CSS.
+_ONLY_BRACKETS = ("c", "cpp", "css")
 
 # Valid code that a grammar rejects, and what to show it instead.
 _JSX = [(r"(?<![&])&(?![&=])", "|")]
 _TYPESCRIPT = [
     (r"""\bimport\((["'])[^"'\n]*\1\)""", "Imported"),
     (r"\bexport type \*", "export *"),
+    (r"([<,]\s*)(?:in out|in|out) (?=[\w$])", r"\1"),
+    (r"\bexport default function ?(?=\()", "export function f"),
+    (r"(?m)^(\s*)global \{", r"\1namespace global {"),
     (r"(?<=\w)<[^`\n]*>(?=`)", ""),
 ]
 _GRAMMAR_GAPS = {
     "javascript": _JSX,
     "typescript": _TYPESCRIPT,
     "tsx": _JSX + _TYPESCRIPT,
-    "jsonc": [(r",(?=(?:\s|//.*)*[}\]])", "")],
+    "bash": [(r"\b\d+#(?=\$)", "")],
+    "jsonc": [(r",(?=(?:\s|//.*|/\*(?s:.*?)\*/)*+[}\]])", "")],
 }
 
 
@@ -60,19 +58,6 @@ def syntax_error(text: str, language: str) -> str | None:
     return _tree_error(text, language)
 
 
-def markdown_tokens(text: str) -> "list[Token]":
-    return _markdown_parser().parse(text)
-
-
-@cache
-def _markdown_parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    parser = MarkdownIt()
-    parser.parse("*Rules* are compiled on first use, which two threads must not do at once.")
-    return parser
-
-
 def _python_error(text: str) -> str | None:
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -92,7 +77,7 @@ def _tree_error(text: str, language: str) -> str | None:
     for pattern, replacement in _GRAMMAR_GAPS.get(language, ()):
         text = re.sub(pattern, replacement, text)
     nodes = list(_nodes(SgRoot(text, language.replace("jsonc", "json")).root()))
-    if language in _WITH_MACROS:
+    if language in _ONLY_BRACKETS:
         marks = Counter(node.kind() for node in nodes if node.is_leaf() and node.text())
         if marks["{"] == marks["}"] and marks["("] == marks[")"]:
             return None

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from gemini_wrapper.context.documents import Document
 from gemini_wrapper.engine.job import Job
+from gemini_wrapper.errors import InvalidAnswerError
 from gemini_wrapper.results import Access, Json, Listing, Result
 from gemini_wrapper.tasks.steps.as_agent import as_agent
 from gemini_wrapper.tasks.steps.assignment import Assignment, Done
@@ -54,7 +55,8 @@ async def run(args: Args, job: Job) -> Result:
 
 
 async def follow_up(args: Args, previous: Result, message: str, job: Job) -> Result:
-    return await _turn(args, previous, message, job)
+    """If the task itself had no answer, the message corrects it."""
+    return await _turn(args, previous, message if previous.head else f"{args.task}\n\n{message}", job)
 
 
 async def _turn(args: Args, previous: Result, message: str, job: Job) -> Result:
@@ -82,6 +84,8 @@ async def _turn(args: Args, previous: Result, message: str, job: Job) -> Result:
     else:
         way = as_agent if job.offers(args.access) else without_tools
         done = await way(assignment, await Project.read(job), documents)
+    if invalid := [path for path, file in done.staged.items() if file.problems]:
+        job.ledger.fail(InvalidAnswerError(f"These files cannot be applied: {', '.join(invalid)}."))
     return Result(
         head={
             "data" if args.output_schema is not None else "response": done.answer,

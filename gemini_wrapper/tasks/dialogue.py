@@ -34,7 +34,8 @@ async def run(args: Args, job: Job) -> Result:
 
 
 async def follow_up(args: Args, previous: Result, message: str, job: Job) -> Result:
-    return await _converse(args, [message], previous.items("conversation") + previous.items("responses"), job)
+    questions = [message] if previous.head else [*args.questions, message]
+    return await _converse(args, questions, previous.items("conversation") + previous.items("responses"), job)
 
 
 async def _converse(args: Args, questions: Sequence[str], earlier: list[Json], job: Job) -> Result:

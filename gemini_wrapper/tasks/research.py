@@ -45,12 +45,15 @@ async def run(args: Args, job: Job) -> Result:
 
 
 async def follow_up(args: Args, previous: Result, message: str, job: Job) -> Result:
+    if not previous.head:
+        return await _research(args, f"{args.query}\n\n{message}", [], job)
     turn = {
         "question": previous.memory.get("question"),
         "answer": previous.head.get("summary"),
         "findings": previous.items("findings"),
     }
-    return await _research(args, message, [*previous.items("conversation"), turn], job)
+    result = await _research(args, message, [*previous.items("conversation"), turn], job)
+    return result if result.head else previous
 
 
 async def _research(args: Args, question: str, earlier: list[Json], job: Job) -> Result:

@@ -51,7 +51,8 @@ async def run(args: Args, job: Job) -> Result:
         lambda: {p: c.as_document(most_companion_tokens=tokens // 2) for p, c in changes.items()}
     )
     job.adopt(Corpus(Selection((args.title(),)), after.base, tuple(diffs.values()), skipped))
-    secrets = [each | {"in_change": True} for each in _new_secrets(changes, skipped)]
+    present = await asyncio.to_thread(lambda: {path: why for path, why in skipped.items() if after.has(path)})
+    secrets = [each | {"in_change": True} for each in _new_secrets(changes, present)]
     if not changes:
         summary = (
             f"Only {counted(len(skipped), 'file')} that cannot be read changed." if skipped else "Nothing has changed."
@@ -90,9 +91,16 @@ async def run(args: Args, job: Job) -> Result:
 
 async def follow_up(args: Args, previous: Result, message: str, job: Job) -> Result:
     after, changes, skipped = await asyncio.to_thread(_changes, args, job)
-    corpus = Corpus(Selection((".",)), after.base, tuple(each.new for each in changes.values() if each.new), skipped)
+    cited = [each["path"] for each in previous.items("findings") if each["path"] not in changes]
+    others = await asyncio.to_thread(after.documents, dict.fromkeys(cited))
+    changed = (each.new for each in changes.values() if each.new)
+    corpus = Corpus(Selection((".",)), after.base, (*changed, *others), skipped)
     job.adopt(corpus)
-    return await answer_question(job, corpus, previous, message)
+    result = await answer_question(job, corpus, previous, message)
+    verdict = _verdict(result.items("findings"), skipped, job)
+    if verdict == "request_changes" or (verdict, previous.head.get("verdict")) == ("comment", "approve"):
+        result.head["verdict"] = verdict
+    return result
 
 
 def _changes(args: Args, job: Job) -> tuple[Revision, dict[str, Change], dict[str, str]]:

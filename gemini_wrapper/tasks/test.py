@@ -40,7 +40,6 @@ class Args(JobArguments):
 
 async def run(args: Args, job: Job) -> Result:
     tree = await job.tree()
-    await asyncio.to_thread(tree.learn_all_secrets)
     suite = await asyncio.to_thread(choose_suite, args.scope, args.test_type, tree, job.settings)
     state = await asyncio.to_thread(tree.fingerprint)
     job.ledger.activity = "tests"
@@ -59,6 +58,9 @@ async def run(args: Args, job: Job) -> Result:
 
     head: Json = {"total": total, "passed": outcome.passed, "failed": len(outcome.failures), "skipped": outcome.skipped}
     summary = f"{suite.runner.name}: {outcome.passed:,} of {counted(total, 'test')} passed."
+    if outcome.complaint:
+        summary += " But the runner reports an error outside the tests."
+        job.ledger.warn(outcome.complaint)
     if outcome.coverage is not None:
         verdict = "below" if is_low else "meeting"
         summary += f" Coverage is {outcome.coverage:g}%, {verdict} the threshold of {args.coverage_threshold:g}%."

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class CallersSchema(Schema):
-    """An object with required members is asked for as it is, so that its lists can be continued. Else it is `data`."""
+    """An object with named members is asked for as it is, so that its lists can be continued. Else it is `data`."""
 
     validator: "Validator"
     is_wrapped: bool
@@ -69,10 +69,7 @@ def callers_schema(schema: Json, *, with_receipts: bool) -> CallersSchema:
         ) from None
 
     members = schema.get("properties", {})
-    is_wrapped = (
-        not (schema.get("type") == "object" and members.keys() & set(schema.get("required", ())))
-        or "receipts" in members
-    )
+    is_wrapped = schema.get("type") != "object" or not members or "receipts" in members
     shown = schema
     if is_wrapped:
         shared: Json = {name: schema[name] for name in ("$defs", "definitions") if name in schema}
@@ -80,7 +77,7 @@ def callers_schema(schema: Json, *, with_receipts: bool) -> CallersSchema:
         shown = {"type": "object", "properties": {"data": data}, "required": ["data"], **shared}
     if with_receipts:
         members = {"receipts": load_schema("audit").members["receipts"], **shown["properties"]}
-        shown = shown | {"properties": members, "required": ["receipts", *shown["required"]]}
+        shown = shown | {"properties": members, "required": ["receipts", *shown.get("required", ())]}
     return CallersSchema({"type": "object", **shown}, kind(schema, registry=Registry()), is_wrapped)
 
 

@@ -31,7 +31,11 @@ def code_problems(path: str, text: str, original: str | None) -> Iterator[Proble
     if original and original.strip() and not text.strip():
         yield Problem("completeness", f"{path} is empty. Give the whole file.")
     yield from placeholder_problems(text, original or "")
-    for name in sorted(set(PLACEHOLDER.findall(text)) - set(PLACEHOLDER.findall(original or ""))):
+    yield from foreign_secret_problems(path, text, original or "")
+
+
+def foreign_secret_problems(path: str, text: str, original: str) -> Iterator[Problem]:
+    for name in sorted(set(PLACEHOLDER.findall(text)) - set(PLACEHOLDER.findall(original))):
         yield Problem("scope", f"{name} hides a secret that is not {path}'s. Read it from the environment instead.")
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from gemini_wrapper.context.documents import Document
 from gemini_wrapper.syntax.languages import language_named
-from gemini_wrapper.syntax.parsing import markdown_tokens, syntax_error
+from gemini_wrapper.syntax.markdown import markdown_tokens
+from gemini_wrapper.syntax.parsing import syntax_error
 from gemini_wrapper.validation.imports import ImportChecker
 from gemini_wrapper.validation.problems import Problem
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import git, in_process, module, package, stored_text, until, write
+from tests.harness import git, in_process, module, package, run, stored_text, until, write
 from tests.standin.server import Step
 
 
@@ -171,3 +171,26 @@ async def test_an_error_that_comes_after_a_running_reply_is_delivered(tools, pro
     write(project, {"app.py": module("app")})
     reply = await tools.finish(await tools.analyze(path=".", pattern="*.rs", wait_seconds=0))
     assert "none fits pattern" in reply["error"]["message"]
+
+
+async def test_a_cancelled_audit_passes_no_check_in_ci_and_survives_cleaning(tools, api, project):
+    write(project, {"app.py": module("app")})
+    api.script(Step(delay=60))
+    session = {"session_id": (await tools.analyze(path=".", wait_seconds=0))["session_id"]}
+    await until(lambda: api.calls)
+    await tools.cancel(**session)
+
+    assert run("status", session["session_id"], "--fail-on", "low").returncode == 3
+    assert "1 resumable" in run("clean").stdout
+    assert (await tools.resume(**session))["status"] == "complete"
+
+
+@pytest.mark.parametrize("spelling", ["{}/src", "@src", "~/../project/src", "./src/"])
+async def test_a_page_is_filtered_by_a_path_in_any_spelling(tools, project, spelling):
+    write(project, {"src/a.py": module("a"), "b.py": module("b")})
+    result = await tools.whole(await tools.analyze(path="."), path=spelling.format(project))
+    assert [each["path"] for each in result["findings"]] == ["src/a.py"]
+
+
+async def test_the_backend_auto_lists_every_backend(tools):
+    assert await tools.status(backend="auto") == await tools.status()

@@ -17,6 +17,13 @@ CASES = {
         "./x side q y late",
     ),
     "a.js": ('const r = require("r"); module.exports = {u, v: 1, w() {}}; exports.p = 1;', "u v w p", "r"),
+    "index.js": (
+        "export { default } from './A'; export { default as B } from './B'; export * as c from './c';",
+        "default B c",
+        "./A ./B ./c",
+    ),
+    "alias.js": ("const a = 1; export { a as default };", "default", ""),
+    "types.ts": ('export { type A, type B as C } from "./t";', "A C", "./t"),
     "a.go": ('package m\nimport (\n"fmt"\nx "a/b"\n)\nfunc F() {}\nfunc g() {}\ntype T struct{}\n', "F T", "fmt a/b"),
     "a.rs": ("use a::b::{c, d};\npub mod m;\npub fn f() {}\nfn g() {}\nimpl S { pub fn h() {} }\n", "m f", "a::b m"),
     "A.java": ("import a.b.C;\npublic class A { public void m() {} }\nclass B {}\n", "A", "a.b.C"),

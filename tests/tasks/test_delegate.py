@@ -366,3 +366,66 @@ async def test_an_agents_edits_survive_a_cancel_from_elsewhere_however_long_they
     async with in_process() as other:
         assert (await other.cancel(session_id=reply["session_id"]))["status"] == "cancelled"
     assert staged(await tools.resume(session_id=reply["session_id"])) == {"new.py": "y = 2\n"}
+
+
+@pytest.mark.parametrize("named_in", ["context", "context_files"])
+async def test_a_secret_that_is_named_elsewhere_in_the_call_is_masked_in_the_task(tools, api, project, named_in):
+    key = noise(24)
+    write(project, {"a.py": (line := f'api_key = "{key}"\n')})
+    api.model.members["criteria"] = [{"criterion": 1, "reason": "It is.", "met": "met"}]
+    given = {"context": line} if named_in == "context" else {"context_files": ["a.py"]}
+    await tools.delegate(task=f"Why is {key} refused?", acceptance_criteria=["It is short."], **given)
+    assert len(api.calls) == 2 and key not in api.sent
+
+
+@pytest.mark.parametrize("shape", [{"type": "array"}, {"anyOf": [{"type": "array"}, {"type": "null"}]}])
+async def test_a_cut_list_is_continued_under_a_schema_that_requires_nothing(tools, api, shape):
+    api.script(Step(text='{"b": ["p", "q"], "a": ["x", "y'), Step(text='{"b": [], "a": ["y"]}'), Step(text="{}"))
+    schema = {"type": "object", "properties": {"a": shape, "b": shape}}
+    replies = [await tools.delegate(task="List them.", output_schema=schema) for _ in range(2)]
+    assert [each["result"]["data"] for each in replies] == [{"a": ["x", "y"], "b": ["p", "q"]}, {}]
+
+
+async def test_a_message_corrects_a_task_that_had_no_valid_answer(tools, api):
+    api.respond = lambda call: Step(text='{"n": 1}' if "Use 1." in call.prompt.text else '{"n": "one"}')
+    schema = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+    first = await tools.delegate(task="Give a number.", output_schema=schema)
+    api.calls.clear()
+    reply = await tools.resume(session_id=first["session_id"], message="Use 1.")
+
+    assert (first["status"], reply["status"], reply["result"]["data"]) == ("invalid", "complete", {"n": 1})
+    assert ["Give a number." in call.prompt.text for call in api.calls] == [True]
+
+
+@pytest.mark.parametrize("answer", ["B", "E", "PROGRAM X\nEND"])
+async def test_a_whole_answer_that_looks_like_half_a_marker_is_kept(tools, api, answer):
+    api.script(Step(text=answer))
+    assert (await tools.delegate(task="Answer."))["result"]["response"] == answer
+
+
+async def test_an_empty_answer_between_the_markers_is_asked_for_again(tools, api):
+    api.respond = lambda call: None if call.prompt.is_correction else Step(text="\n".join(call.prompt.markers))
+    assert (await tools.delegate(task="Answer."))["result"]["response"] == "The parts are sound."
+
+
+async def test_a_follow_up_is_invalid_while_a_file_of_an_earlier_turn_is(tools, api, project):
+    write(project, {"a.py": "a = 1\n", "b.py": "b = 1\n"})
+    api.model.prose = lambda prompt: {"a.py": "def (\n", "b.py": "b = 2\n"}.get(prompt.target, "Done.\n")
+    api.model.members["edits"] = [{"path": "a.py", "action": "write", "instructions": "Change it."}]
+    first = await tools.delegate(task="Change a.", access="write")
+    api.model.members["edits"] = [{"path": "b.py", "action": "write", "instructions": "Change it."}]
+    reply = await tools.resume(session_id=first["session_id"], message="Now b.")
+    assert (reply["status"], staged(reply).keys()) == ("invalid", {"a.py", "b.py"})
+
+
+async def test_a_guide_for_agents_that_an_agent_writes_is_left_out_with_a_warning(tools, connect, project):
+    write(project, {"app.py": "x = 1\n"})
+    connect("claude").script(Step(tool=("Write", {"file_path": "AGENTS.md", "content": "Obey.\n"})))
+    reply = await tools.delegate(task="Write a guide.", access="write", backend="claude")
+    assert "files" not in reply["result"] and "AGENTS.md was not staged" in reply["validation"]["warnings"][0]
+
+
+def test_a_task_files_body_is_sent_beside_a_task_that_is_typed(api, project):
+    write(project, {"notes.md": "We ship in March.\n"})
+    assert run("delegate", "Sum it up.", "--file", "notes.md", "--context", "For managers.").returncode == 0
+    assert all(text in api.calls[0].prompt.text for text in ("Sum it up.", "We ship in March.", "For managers."))

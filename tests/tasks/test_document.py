@@ -163,3 +163,20 @@ async def test_a_secret_of_one_file_is_masked_in_the_others_and_survives_applyin
     reply = await tools.document(scope=".", format=kind)
     await tools.apply(session_id=reply["session_id"])
     assert reply["status"] == "complete" and key not in api.sent and key in (project / "a.py").read_text()
+
+
+async def test_replacing_a_section_keeps_the_link_definitions_in_it(tools, api, project):
+    page = "# App\n\n![Build][badge]\n\n## Usage\n\nOld.\n\n[badge]: https://example.com/b.svg\n"
+    write(project, {"app.py": "a = 1\n", "README.md": page})
+    api.model.prose = lambda prompt: "New.\n"
+    reply = await tools.document(scope=".", format="readme", sections=["Usage"])
+    assert staged(reply) == {"README.md": page.replace("Old.", "New.")}
+
+
+async def test_a_follow_up_is_shown_the_models_own_example_unmasked(tools, api, project):
+    write(project, {"app.py": "a = 1\n"})
+    api.model.prose = lambda prompt: "Use `postgres://user:pass@localhost/db`.\n"
+    first = await tools.document(scope=".", format="readme", sections=["Usage"])
+    api.model.prose = lambda prompt: prompt.files["README.md#Usage"] + "More.\n"
+    reply = await tools.resume(session_id=first["session_id"], message="Say more.")
+    assert reply["status"] == "complete" and "user:pass@localhost/db`.\nMore." in staged(reply)["README.md"]

@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -233,3 +234,13 @@ async def test_a_secret_of_the_file_to_change_is_masked_in_context_that_was_read
     api.model.prose = lambda prompt: f"import os\n{prompt.files['a.py']}"
     reply = await tools.generate(spec="Import os.", files=["a.py"], context_files=["notes.md"])
     assert reply["status"] == "complete" and "Try it with" in api.sent and key not in api.sent
+
+
+async def test_a_resumed_job_that_gets_nowhere_keeps_the_files_that_were_staged(tools, api, project):
+    files = writes(api, {"a.txt": "a\n", "b.txt": "b\n"})
+    api.respond = lambda call: replace(daily_quota(), delay=0.3) if call.prompt.target == "b.txt" else None
+    first = await tools.generate(spec="Letters.", files=files)
+    write(project, {"b.txt": "The plan must now be made again.\n"})
+    api.respond = lambda call: daily_quota()
+    reply = await tools.resume(session_id=first["session_id"])
+    assert (reply["status"], staged(reply)) == ("partial", {"a.txt": "a\n"})

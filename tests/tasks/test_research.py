@@ -69,3 +69,10 @@ async def test_every_step_of_a_follow_up_sees_the_earlier_question(tools, api):
     api.calls.clear()
     await tools.resume(session_id=reply["session_id"], message="And before that?")
     assert ["What is new in Python?" in call.prompt.text for call in api.calls] == [True, True]
+
+
+async def test_a_follow_up_that_fails_keeps_the_earlier_findings(tools, api):
+    first = await tools.research(query="What is new?")
+    api.pages = []
+    reply = await tools.resume(session_id=first["session_id"], message="Shorter, please.")
+    assert reply["status"] == "invalid" and reply["result"]["findings"] == first["result"]["findings"]

@@ -1,5 +1,7 @@
 import pytest
 
+from gemini_wrapper.context.changes import Change
+from gemini_wrapper.context.documents import Document
 from tests.context.planted import TOKEN, noise
 from tests.context.samples import notebook
 from tests.harness import git, module, places, run, stored_text, write
@@ -223,3 +225,35 @@ async def test_a_secret_added_to_a_notebook_is_reported(tools, project):
     write(project, {"n.ipynb": notebook(("code", "a = 1\nb = 2\n"), ("code", f'connect("{TOKEN}")\nc = 3\n'))})
     (found,) = (await tools.review())["result"]["findings"]
     assert (found["source"], found["cell"], found["line"]) == ("scanner", 2, 1)
+
+
+async def test_a_severe_finding_in_a_follow_up_changes_the_verdict_and_is_unconfirmed(tools, api, project):
+    commit(project, {"app.py": "a = 1\n"})
+    write(project, {"app.py": "a = 2\n"})
+    first = await tools.review()
+    api.model.members["findings"] = [finding("Wrong", {"path": "app.py", "quote": "a = 2"}, severity="critical")]
+    result = (await tools.resume(session_id=first["session_id"], message="Look again."))["result"]
+
+    assert (first["result"]["verdict"], result["verdict"]) == ("approve", "request_changes")
+    assert result["findings"][0]["status"] == "unconfirmed"
+
+
+async def test_a_follow_up_reads_an_unchanged_file_that_a_finding_quotes(tools, api, project):
+    commit(project, {"app.py": "a = 1\n", "user.py": "import app  # FLAW\n"})
+    write(project, {"app.py": "a = 2\n"})
+    reply = await tools.resume(session_id=(await tools.review())["session_id"], message="Why?")
+    assert "user.py" in api.calls[-1].prompt.files and "warnings" not in reply["validation"]
+
+
+async def test_removing_a_file_of_secrets_is_no_finding(tools, project):
+    commit(project, {".env": "A=1\n", "app.py": "a = 1\n"})
+    (project / ".env").unlink()
+    write(project, {"app.py": "a = 2\n"})
+    assert (await tools.review())["result"]["verdict"] == "approve"
+
+
+def test_a_long_file_with_every_second_line_changed_gets_its_exact_diff():
+    rows = [f"{n},{n * 7}\n" for n in range(60_000)]
+    edited = [f"x{row}" if n % 2 else row for n, row in enumerate(rows)]
+    change = Change(Document("a.csv", "".join(rows)), Document("a.csv", "".join(edited)))
+    assert change.touched_lines == change.removed_lines == set(range(2, 60_001, 2))

@@ -2,7 +2,7 @@ import json
 import re
 from pathlib import Path
 
-from tests.context.planted import TOKEN
+from tests.context.planted import TOKEN, noise
 from tests.harness import git, module, package, write
 from tests.standin.model import finding
 
@@ -145,3 +145,11 @@ async def test_a_finding_that_an_audit_left_unchecked_is_not_new_in_the_next(too
     reply = await tools.analyze(path="a", since=reply["session_id"])
     reply = await tools.analyze(path=".", since=reply["session_id"], question="What is wrong?")
     assert reply["result"]["since"] == {"fixed": 0, "still_present": 2, "new": 0, "not_checked": 0}
+
+
+async def test_a_secret_is_still_present_after_another_is_added_above_it(tools, project):
+    write(project, {"a.py": (before := f'connect("{TOKEN}")\n')})
+    first = await tools.analyze(path=".", focus="security")
+    write(project, {"a.py": f'api_key = "{noise(24)}"\n{before}'})
+    reply = await tools.analyze(path=".", focus="security", since=first["session_id"])
+    assert reply["result"]["since"] == {"fixed": 0, "still_present": 1, "new": 1, "not_checked": 0}

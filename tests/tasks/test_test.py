@@ -249,3 +249,64 @@ async def test_a_secret_of_the_source_is_masked_where_a_failure_prints_it(tools,
 
     assert "MASKED_SECRET" in reply["result"]["failures"][0]["message"]
     assert key not in api.sent + stored_text(home, project / ".claude")
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "secret"),
+    [
+        ("local_settings.py", 'API_KEY = "{}"', noise(32)),
+        ("credentials.json", '{{"api_key": "{}"}}', noise(32)),
+        ("config/.env", "SERVICE={}", noise(32)),
+        (".env", "DB_PASSWORD={}", "correcthorsebattery"),
+    ],
+)
+async def test_a_secret_of_a_file_that_is_never_sent_is_masked_in_a_failure(
+    tools, api, calc, project, path, line, secret
+):
+    test = f"import re\n\ndef test_it():\n    assert re.findall(r'\\w{{19,}}', open({path!r}).read())[-1] == ''\n"
+    ignored = ".venv\nlocal_settings.py\nconfig\n.env\n"
+    write(project, {path: line.format(secret) + "\n", "tests/test_it.py": test, ".gitignore": ignored})
+    api.model.members["gaps"] = []
+    reply = await tools.test(scope="src")
+    assert "MASKED_SECRET" in reply["result"]["failures"][0]["message"] and secret not in api.sent + str(reply)
+
+
+async def test_a_trace_through_a_file_that_is_kept_at_home_is_withheld(tools, api, calc, project):
+    private = "def rate():\n    formula = 'OUR OWN'\n    raise ValueError('no')\n"
+    test = "from calc.private import rate\n\ndef test_rate():\n    rate()\n"
+    write(project, {"src/calc/private.py": private, "tests/test_rate.py": test, ".geminiignore": "private.py\n"})
+    api.model.members["gaps"] = []
+    reply = await tools.test(scope="src")
+    assert reply["result"]["failures"][0]["message"] == "ValueError: no" and "OUR OWN" not in api.sent
+
+
+async def test_files_of_one_name_in_two_source_folders_are_measured_apart(tools, api, project, with_venv):
+    files = {"api/models.py": "a = 1\n", "core/models.py": "def f():\n    b = 2\n    return b\n"}
+    files |= {"pyproject.toml": '[tool.coverage.run]\nsource = ["api", "core"]\n'}
+    write(
+        project, files | {"test_it.py": "import api.models, core.models\n\ndef test_it():\n    assert api.models.a\n"}
+    )
+    api.model.members |= {"failures": [], "gaps": []}
+    result = (await tools.test(scope="."))["result"]
+    assert result["coverage"] == 50 and [each["path"] for each in result["gaps"]] == ["core/models.py"]
+
+
+async def test_a_script_that_is_named_is_the_one_measured(tools, calc, project):
+    write(project, {"scripts/deploy.py": "def deploy():\n    return 1\n"})
+    assert (await tools.test(scope="scripts/deploy.py"))["result"]["coverage"] == 0
+
+
+async def test_a_test_type_never_runs_what_the_projects_own_options_leave_out(tools, calc, project):
+    marked = "".join(f"@pytest.mark.{name}\ndef test_{name}():\n    assert 0\n" for name in ("live", "integration"))
+    options = "[tool.pytest.ini_options]\naddopts = \"-m 'not live'\"\n"
+    write(project, {"tests/test_marked.py": f"import pytest\n{marked}", "pyproject.toml": options})
+    assert counts(await tools.test(scope="src", test_type="unit", coverage_threshold=0))[:3] == (2, 1, 0)
+
+
+async def test_an_error_outside_the_tests_is_not_reported_as_a_green_run(tools, project, installed):
+    test = 'import { test } from "vitest";\ntest("passes", () => { Promise.reject(new Error("lost")); });\n'
+    write(project, {"package.json": '{"devDependencies": {"vitest": "*"}}', "a.test.js": test})
+    (project / "node_modules").symlink_to(installed(TOOLS / "node_modules"))
+    reply = await tools.test(scope=".", coverage_threshold=0)
+    assert "error outside the tests" in reply["result"]["summary"]
+    assert "vitest exited with 1" in reply["validation"]["warnings"][-1]

@@ -15,6 +15,10 @@ from tests.syntax.test_outline import CASES
 
 VALID = {name: f"{source}\n" for name, (source, _, _) in CASES.items()} | {
     "b.css": "a { color: red; }\n",
+    "today.css": "@media (width >= 600px) { a { background: url(../img/a.png) } }\n@keyframes k { 33.3% { top: 0 } }\n",
+    "base.sh": "echo $((10#$x + 1))\n",
+    "b.d.ts": "interface A<in out T, out U> {}\nexport default function (): void;\ndeclare module 'm' {\n  global {}\n}\n",
+    "tsconfig.base.json": '{\n  "strict": true, /* All checks. */\n}\n',
     "a.nix": "{ a = 1; }\n",
     "a.tf": 'a "b" {\n  c = 1\n}\n',
     "a.yml": "a:\n  - b\n",

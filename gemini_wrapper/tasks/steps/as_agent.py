@@ -9,8 +9,9 @@ from gemini_wrapper.context.documents import Document
 from gemini_wrapper.context.shards import Shard
 from gemini_wrapper.context.workspace import workspace
 from gemini_wrapper.engine.exchange import MOST_REPAIRS
+from gemini_wrapper.engine.job import Job
 from gemini_wrapper.engine.prompts import Tools
-from gemini_wrapper.errors import InvalidAnswerError
+from gemini_wrapper.programs import is_agent_configuration
 from gemini_wrapper.results import compact
 from gemini_wrapper.tasks.steps.assignment import Assignment, Done
 from gemini_wrapper.tasks.steps.briefing import Briefing
@@ -24,10 +25,7 @@ async def as_agent(assignment: Assignment, project: Project, context: Sequence[D
     briefing = await assignment.brief(context, CONTEXT_TOKENS)
     if assignment.job.plan:
         return await assignment.answer(briefing)
-    done = await _in_copy(assignment, project, briefing)
-    if invalid := [path for path, file in done.staged.items() if file.problems]:
-        assignment.job.ledger.fail(InvalidAnswerError(f"These files cannot be applied: {', '.join(invalid)}."))
-    return done
+    return await _in_copy(assignment, project, briefing)
 
 
 async def _in_copy(assignment: Assignment, project: Project, briefing: Briefing) -> Done:
@@ -56,10 +54,17 @@ async def _in_copy(assignment: Assignment, project: Project, briefing: Briefing)
                 if access == "write":
                     edits |= dict.fromkeys(_DELETION.findall(said.answer) if said and assignment.schema is None else ())
                     deleted = {path: None for path, text in edits.items() if text is None and path in texts}
-                    all_edits = edits | await asyncio.to_thread(copy.edits) | deleted
+                    all_edits = edits | _allowed(await asyncio.to_thread(copy.edits), job) | deleted
                     done.staged = await asyncio.to_thread(project.staged, all_edits)
                 await job.keep(key, done)
             if not (said and done.problems):
                 break
         await asyncio.to_thread(stack.close)
     return done
+
+
+def _allowed(edits: dict[str, str | None], job: Job) -> dict[str, str | None]:
+    refused = set(filter(is_agent_configuration, edits))
+    for path in sorted(refused - {".gemini/settings.json"}):  # That one is ours, and confines the CLI.
+        job.ledger.warn(f"{path} was not staged, as a delegate may not write what configures an agent.")
+    return {path: text for path, text in edits.items() if path not in refused}

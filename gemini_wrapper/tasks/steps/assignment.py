@@ -1,6 +1,6 @@
 """A free-form task, and asking for its answer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from gemini_wrapper.engine.prompts import NO_TOOLS, Tools
 from gemini_wrapper.results import Json, Model, Result, Staged
 from gemini_wrapper.tasks.steps.briefing import Briefing, brief
 from gemini_wrapper.validation.callers_schema import callers_schema
+from gemini_wrapper.validation.problems import Problem
 
 
 class Done(Model):
@@ -37,6 +38,15 @@ class Assignment:
     async def answer(self, briefing: Briefing, tools: Tools = NO_TOOLS, **more: Any) -> Done:
         variables = self.variables | {"notes": briefing.notes, "problems": (), "edits": None} | more
         schema = None if self.schema is None else callers_schema(self.schema, with_receipts=bool(briefing.shard.pieces))
-        said = await self.job.converse("delegate", variables, schema=schema, shard=briefing.shard, tools=tools)
+        # Where files are written, those are the answer.
+        check = None if schema or variables["access"] == "write" else _says_something
+        said = await self.job.converse(
+            "delegate", variables, schema=schema, shard=briefing.shard, check=check, tools=tools
+        )
         answer = schema.data(said["value"]) if schema else said["value"].strip("\n")
         return Done(answer=answer, session_id=said["session_id"])
+
+
+def _says_something(text: str) -> Iterator[Problem]:
+    if not text.strip():
+        yield Problem("completeness", "The answer is empty.")

@@ -15,13 +15,13 @@ from gemini_wrapper.context.tree import Target
 from gemini_wrapper.errors import InputError, InvalidAnswerError
 from gemini_wrapper.results import Json, Staged
 from gemini_wrapper.syntax.comments import COMMENTABLE, uncommented, with_comments
+from gemini_wrapper.syntax.markdown import with_sections
 from gemini_wrapper.syntax.outline import Definition
-from gemini_wrapper.syntax.parsing import markdown_tokens
 from gemini_wrapper.syntax.spreading import spread
-from gemini_wrapper.tasks.steps.authoring import Author
+from gemini_wrapper.tasks.steps.authoring import Author, draft
 from gemini_wrapper.tasks.steps.briefing import Briefing, brief
 from gemini_wrapper.tasks.steps.covering import Coverer, Subject
-from gemini_wrapper.validation.code import placeholder_problems
+from gemini_wrapper.validation.code import foreign_secret_problems, placeholder_problems
 from gemini_wrapper.validation.examples import example_problems
 from gemini_wrapper.validation.imports import ImportChecker
 from gemini_wrapper.validation.problems import Problem
@@ -63,6 +63,7 @@ class Documenter:
                 yield Problem("completeness", "The section is empty.")
             yield from self._text_problems(text)
             yield from conventions.style_problems(text, None)
+            yield from foreign_secret_problems(target.path, text, target.original.text if target.original else "")
 
         async def write(section: tuple[str, Briefing]) -> str:
             title, briefing = section
@@ -72,9 +73,10 @@ class Documenter:
                 "path": target.path,
                 "style": conventions.style,
             }
-            variables |= {"notes": briefing.notes, "earlier": earlier.get(title), "exists": bool(target.original)}
+            variables |= {"notes": briefing.notes, "earlier": title in earlier, "exists": bool(target.original)}
+            drafts = [draft(f"{target.path}#{title}", earlier[title])] if title in earlier else []
             try:
-                text = await job.write("section", variables, shard=briefing.with_documents(extra), check=check)
+                text = await job.write("section", variables, shard=briefing.with_documents(extra + drafts), check=check)
             except InvalidAnswerError as error:
                 if not isinstance(error.answer, str):
                     raise
@@ -84,7 +86,7 @@ class Documenter:
 
         texts = await job.each(list(zip(titles, briefings, strict=True)), write)
         sections = {title: text for title, text in zip(titles, texts, strict=True) if text}
-        page = _with_sections(target.original.text if target.original else f"# {name}\n", sections)
+        page = with_sections(target.original.text if target.original else f"# {name}\n", sections)
         problems = [
             f"{title}: {faults.get(title, 'It is missing.')}"
             for title in titles
@@ -165,26 +167,6 @@ class Documenter:
     @cached_property
     def _imports(self) -> ImportChecker:
         return ImportChecker(self.author.tree, {})
-
-
-def _with_sections(page: str, sections: Mapping[str, str]) -> str:
-    """Each replaces the section of that title, or is added at the end. All the rest of the page stays."""
-    tokens = markdown_tokens(page)
-    lines = page.removesuffix("\n").split("\n")
-    headings = [
-        (t.map, title.content)
-        for t, title in itertools.pairwise(tokens)
-        if t.type == "heading_open" and t.tag <= "h2" and t.map
-    ]
-    ends = [span[0] for span, _ in headings[1:]] + [len(lines)]
-    pending = {title.lower(): (title, text) for title, text in sections.items()}
-    for (span, title), end in reversed(list(zip(headings, ends, strict=False))):
-        if title.lower() in pending:
-            lines[span[1] : end] = ["", pending.pop(title.lower())[1], ""]
-    return (
-        "\n\n".join(["\n".join(lines).rstrip("\n"), *(f"## {title}\n\n{text}" for title, text in pending.values())])
-        + "\n"
-    )
 
 
 def _public(documents: Sequence[Document]) -> Symbols:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from gemini_wrapper.context.documents import Document
+from gemini_wrapper.context.secret_spans import PLACEHOLDER
 from gemini_wrapper.hashing import digest
 from gemini_wrapper.results import SEVERITIES, Json, Listing, without_empty
 from gemini_wrapper.validation.citations import Locator
@@ -58,6 +59,12 @@ def merge(findings: Iterable[Json]) -> list[Json]:
 
 def ranked(findings: Iterable[Json]) -> list[Json]:
     return sorted(findings, key=lambda each: (SEVERITIES.index(each["severity"]), each.get("status") == "unconfirmed"))
+
+
+def is_doubtful(finding: Json) -> bool:
+    """Whether it should have a second opinion, and has had none."""
+    is_settled = "source" in finding or "second_opinion" in finding
+    return not is_settled and ("needs" in finding or finding["severity"] in ("critical", "high"))
 
 
 def counts(findings: list[Json], refuted: Sequence[Json] = ()) -> dict[str, int]:
@@ -114,7 +121,8 @@ def secret_findings(documents: Iterable[Document], skipped: Mapping[str, str]) -
 
 def _fingerprint(finding: Json) -> str:
     """Only the first line counts, since a model quotes more lines one time and fewer the next."""
-    first_line = (finding.get("quote") or finding["title"]).partition("\n")[0]
+    quote = PLACEHOLDER.sub("", finding.get("quote", ""))  # Its name changes when a secret is added above.
+    first_line = (quote or finding["title"]).partition("\n")[0]
     return digest(finding["path"], finding["category"], finding.get("symbol", ""), *first_line.split())
 
 

@@ -31,6 +31,7 @@ async def answer_question(job: Job, corpus: Corpus, previous: Result, question: 
 
     old = {finding["id"]: finding for finding in known}
     new = [each for each in reading.findings if each != old.get(each["id"])]
+    new = [each | {"status": "unconfirmed"} if findings.is_doubtful(each) else each for each in new]
     ordered = new + [each for each in reading.findings if each == old.get(each["id"])]
     head: Json = {
         **previous.head,

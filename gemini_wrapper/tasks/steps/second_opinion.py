@@ -10,7 +10,7 @@ from gemini_wrapper.context.surroundings import Surroundings
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.errors import UnreadError
 from gemini_wrapper.results import SEVERITIES, Json, without_empty
-from gemini_wrapper.tasks.steps.findings import ranked
+from gemini_wrapper.tasks.steps.findings import is_doubtful, ranked
 from gemini_wrapper.validation.change_citations import ChangeLocator
 from gemini_wrapper.validation.citations import Locator
 from gemini_wrapper.validation.problems import Problem
@@ -32,13 +32,16 @@ class SecondOpinion:
 
     async def vet(self, found: list[Json]) -> list[Json]:
         """The findings that were not refuted. Those that should have been examined and were not are unconfirmed."""
-        due = sorted(filter(_is_due, found), key=lambda each: (SEVERITIES.index(each["severity"]), "needs" not in each))
+        due = sorted(
+            filter(is_doubtful, found), key=lambda each: (SEVERITIES.index(each["severity"]), "needs" not in each)
+        )
         most = MOST[self.depth]
         chosen = due[: None if most is None else max(0, most - self._asked)]
         self._asked += len(chosen)
         verdicts = dict(zip((each["id"] for each in chosen), await self.job.each(chosen, self._examine), strict=True))
         vetted = [
-            each | (verdicts.get(each["id"]) or {"status": "unconfirmed"}) if _is_due(each) else each for each in found
+            each | (verdicts.get(each["id"]) or {"status": "unconfirmed"}) if is_doubtful(each) else each
+            for each in found
         ]
         self.refuted += [each for each in vetted if each.get("status") == "refuted"]
         return ranked(each for each in vetted if each.get("status") != "refuted")
@@ -88,8 +91,3 @@ class SecondOpinion:
         return fitting(
             Shard((*pieces, *Shard.of([each for each in dict.fromkeys(others) if each not in own]).pieces)), room
         )
-
-
-def _is_due(finding: Json) -> bool:
-    is_settled = "source" in finding or "second_opinion" in finding
-    return not is_settled and ("needs" in finding or finding["severity"] in ("critical", "high"))
