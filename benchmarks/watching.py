@@ -1,9 +1,10 @@
-"""Timing large calls through a server, with the slowest `status` meanwhile, and then as commands."""
+"""Timing large calls through a server, with the median and slowest `status` meanwhile, and then as commands."""
 
 import asyncio
 import gc
 import json
 import multiprocessing
+import statistics
 from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.rig import completed, peak_megabytes, run_command, timed, words_for
@@ -37,11 +38,12 @@ def _serve(project, env, calls):
             await tools.status()
             for tool, arguments in calls:
                 job = asyncio.create_task(timed(completed(tools, tools.call(tool, _after(reply, arguments)))))
-                waits = [0]
+                waits = []
                 while not (await asyncio.wait([job], timeout=0.02))[0]:
                     waits.append((await timed(tools.status()))[0])
                 seconds, reply = job.result()
-                rows.append(f"{seconds:.1f} s; {peak_megabytes(tools.process)} MB; {max(waits) * 1000:.0f} ms")
+                status = f"{statistics.median(waits) * 1000:.0f}, {max(waits) * 1000:.0f} ms" if waits else "none made"
+                rows.append(f"{seconds:.1f} s; {peak_megabytes(tools.process)} MB; {status}")
         return rows
 
     gc.disable()  # The client's own pauses are not the server's.

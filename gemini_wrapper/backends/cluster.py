@@ -30,6 +30,7 @@ class Cluster(Backend):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._capacity, self._counted_at = 0, 0.0
+        self._is_imported = False
 
     def missing(self) -> str | None:
         if not self._settings.redis_url:
@@ -113,7 +114,9 @@ class Cluster(Backend):
         return total
 
     async def _connected(self, action: "Callable[[Worker[Any]], Awaitable[T]]", *, patient: bool = True) -> T:
-        await asyncio.to_thread(importlib.import_module, "gemini_wrapper.backends.queue")
+        if not self._is_imported:
+            await asyncio.to_thread(importlib.import_module, "gemini_wrapper.backends.queue")
+            self._is_imported = True
         from gemini_wrapper.backends.queue import connected
 
         return await connected(self._settings, action, patient=patient)

@@ -5,14 +5,24 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-from wcmatch import glob
-from wcmatch._wcparse import PatternLimitException
+from typing import TYPE_CHECKING
 
 from gemini_wrapper.context.decoding import decode
 from gemini_wrapper.errors import InputError
 
-_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX | glob.CASE
+if TYPE_CHECKING:
+    from wcmatch.glob import WcMatcher
+
+
+def _matcher(globs: Sequence[str], *, braces: bool) -> "WcMatcher[str]":
+    from wcmatch import glob
+    from wcmatch._wcparse import PatternLimitException
+
+    flags = glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX | glob.CASE | (glob.BRACE if braces else 0)
+    try:
+        return glob.compile(globs, flags=flags)
+    except PatternLimitException:
+        raise InputError("pattern expands to more than 1,000 globs. Use wildcards in place of long lists.") from None
 
 
 def _anchored(pattern: str) -> str:
@@ -25,7 +35,7 @@ def _anchored(pattern: str) -> str:
 class _Rule:
     prefix: str
     """The folder of the ignore file."""
-    matcher: "glob.WcMatcher[str]"
+    matcher: "WcMatcher[str]"
     ignores: bool
     only_folders: bool
 
@@ -70,7 +80,7 @@ class IgnoreFiles:
             raise InputError(f"{file} cannot be read as text, so nothing is sent. Check its permissions.")
         lines = [re.sub(r"(?<!\\) +$", "", line) for line in (text or "").split("\n") if not line.startswith("#")]
         return [
-            _Rule(prefix, glob.compile(_anchored(pattern), flags=_FLAGS), pattern == line, pattern.endswith("/"))
+            _Rule(prefix, _matcher([_anchored(pattern)], braces=False), pattern == line, pattern.endswith("/"))
             for line in lines
             if (pattern := line.removeprefix("!")).strip("/")
         ]
@@ -96,9 +106,6 @@ class Patterns:
         return path.rpartition("/")[2] in self._names
 
 
-def _compile(patterns: Sequence[str]) -> "glob.WcMatcher[str] | None":
+def _compile(patterns: Sequence[str]) -> "WcMatcher[str] | None":
     globs = [_anchored(re.sub(r"^\./", "/", pattern)) + below for pattern in patterns for below in ("", "/**")]
-    try:
-        return glob.compile(globs, flags=_FLAGS | glob.BRACE) if globs else None
-    except PatternLimitException:
-        raise InputError("pattern expands to more than 1,000 globs. Use wildcards in place of long lists.") from None
+    return _matcher(globs, braces=True) if globs else None

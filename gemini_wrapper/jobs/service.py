@@ -171,8 +171,9 @@ class Jobs:
         sessions = self.host.sessions
         if args.session_id is None:
             backend = None if args.backend == "auto" else args.backend
-            backends = await self.host.router.describe(backend)
-            recent = await sessions.recent(RECENT_SESSIONS, backend=backend)
+            backends, recent = await asyncio.gather(
+                self.host.router.describe(backend), sessions.recent(RECENT_SESSIONS, backend=backend)
+            )
             return Reply(
                 status="complete", result={"backends": backends, "sessions": list(map(replies.listed, recent))}
             )
