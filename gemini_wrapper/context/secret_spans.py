@@ -17,7 +17,8 @@ _TEMPLATE = re.compile(r"[._]%s|\$\{\w[^}]*\}|\{\{|%\(\w+\)[sd]|\{[\w.]*\}|^(?:\
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}|[A-Z]{3,}(?![a-z])")
 _UNPRONOUNCEABLE = re.compile(r"(?i)^[^aeiouy]+$|[^aeiouy]{5}|^[a-f]+$|q[^ul]|[jvz][^aeiouys]")
 _SWITCH = re.compile(r"[A-Za-z](?=[^A-Za-z_./:-])|[^A-Za-z_./:-](?=[A-Za-z])|[a-z](?=[A-Z])")
-_NO_PASSWORD = re.compile(r"(?i)\w*passw(or)?d\d|\w+_\w+|[a-z]\w*(\??\.[a-z]\w*)+")
+_NO_PASSWORD = re.compile(r"(?i)\w*passw(or)?d\d|\w+_\w+")
+_ATTRIBUTE = re.compile(r"(?i)[a-z]\w*(\??\.[a-z]\w*)+")
 _HOST = re.compile(r"(https?://)?([a-z0-9-]+\.)+[a-z]{2,6}/?")
 _SHORTEST_REPEATED = 8
 _PEM = re.compile(rb"(?s)BEGIN[A-Z0-9 ]{0,40}PRIVATE KEY((?:(?!--- ?(?:BEGIN|END) ).){0,30000}+)")
@@ -86,7 +87,8 @@ def _is_secret(finding: "Finding") -> bool:
     if _TEMPLATE.search(value):
         return False
     if finding.rule_id.endswith(".password"):
-        return _mixes_letters_and_digits(value) and not _NO_PASSWORD.fullmatch(value)
+        is_code = ".quoted." not in finding.rule_id and _ATTRIBUTE.fullmatch(value)
+        return _mixes_letters_and_digits(value) and not (is_code or _NO_PASSWORD.fullmatch(value))
     return _looks_random(value) or not finding.rule_id.endswith(".random")
 
 

@@ -41,6 +41,7 @@ LINES = [
     ('source.setPassword("{}");', "Summer2040!"),
     ("ENV DB_PASSWORD {}", "Summer2041"),
     ("password: {}", "Summer.2042"),
+    ('password = "{}"', "john.doe1984"),
     ('process.env.API_KEY || "{}"', noise(32)),
     ('#define API_KEY "{}"', noise(32)),
     ("ENV API_KEY {}", noise(32)),
