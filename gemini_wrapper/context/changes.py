@@ -127,7 +127,6 @@ def changes_between(before: Revision, after: Revision) -> tuple[list[Change], di
             skipped[printable(new or old or "")] = skip.reason
     changes.sort(key=lambda change: path_order(change.path))
     after.known = KnownSecrets(secrets_of(document for each in changes for document in (each.new, each.old)))
-    after.knows_also([each.old.path for each in changes if each.old])
     return [each.without(after.known) for each in changes], skipped
 
 

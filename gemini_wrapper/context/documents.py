@@ -66,7 +66,9 @@ class Document:
         """Made on first use, which for a large file takes seconds: not for the event loop."""
         if self.language not in GRAMMARS:
             return Outline()
-        return self._outline[0] if self._outline else outlined([self])[0].outline
+        if not self._outline:
+            outlined([self])
+        return self._outline[0]
 
     @property
     def code(self) -> str:

@@ -55,7 +55,7 @@ class Roots:
         # `@types/new.ts` need not exist yet.
         if first.startswith("@") and not self._exists(first) and self._exists(first[1:]):
             forgiving = forgiving[1:]
-        paths = [self.cwd / os.path.expanduser(spelling) for spelling in (typed, forgiving)]  # noqa: PTH111
+        paths = [self._spelled(typed), self._spelled(forgiving)]
         return Path(os.path.realpath(next(filter(os.path.lexists, paths), paths[-1])))
 
     def exactly(self, path: str) -> Path:
@@ -63,7 +63,10 @@ class Roots:
         return Path(os.path.realpath(self.cwd / path))
 
     def _exists(self, name: str) -> bool:
-        return os.path.lexists(self.cwd / os.path.expanduser(name))  # noqa: PTH111
+        return os.path.lexists(self._spelled(name))
+
+    def _spelled(self, spelling: str) -> Path:
+        return self.cwd / os.path.expanduser(spelling)  # noqa: PTH111
 
     def label(self, folder: Path) -> str:
         """Relative to the project if it is in it."""

@@ -67,6 +67,10 @@ class Tree:
                 self._documents[path] = None
         return self._documents.get(path)
 
+    def documents(self, paths: Iterable[str]) -> list[Document]:
+        """Those that exist and may be sent."""
+        return list(filter(None, map(self.document, paths)))
+
     def learn(self, secrets: Iterable[Secret]) -> None:
         with self._learning:
             self.known = self.known.and_also(secrets)

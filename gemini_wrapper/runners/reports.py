@@ -35,9 +35,9 @@ def read_cases(report: Path) -> list[Case]:
 def read_coverage(report: Path, path_of: Callable[[list[str]], str | None]) -> dict[str, FileCoverage]:
     """`path_of` picks the project's file from the spellings that the report offers."""
     data = report.read_bytes()
-    files: dict[str, FileCoverage] = defaultdict(FileCoverage)
     if data.startswith(b"{"):
         return {path: file for name, file in _coverage_py(data) if (path := path_of([name]))}
+    files: dict[str, FileCoverage] = defaultdict(FileCoverage)
     for spellings, line, hits, (taken, branches) in (_cobertura if data.lstrip().startswith(b"<") else _lcov)(data):
         if path := path_of(spellings):
             file = files[path]

@@ -51,14 +51,14 @@ async def run(args: Args, job: Job) -> Result:
         lambda: {p: c.as_document(most_companion_tokens=tokens // 2) for p, c in changes.items()}
     )
     job.adopt(Corpus(Selection((args.title(),)), after.base, tuple(diffs.values()), skipped))
-    present = await asyncio.to_thread(lambda: {path: why for path, why in skipped.items() if after.has(path)})
-    secrets = [each | {"in_change": True} for each in _new_secrets(changes, present)]
+    secrets = [each | {"in_change": True} for each in await asyncio.to_thread(_new_secrets, changes, skipped, after)]
     if not changes:
         summary = (
             f"Only {counted(len(skipped), 'file')} that cannot be read changed." if skipped else "Nothing has changed."
         )
         head = {"verdict": "not_reviewed" if skipped else "no_changes", "summary": summary}
         return Result(head=head, lists={"findings": findings.listing(findings.merge(secrets))})
+    await asyncio.to_thread(after.knows_also, [each.old.path for each in changes.values() if each.old])
     variables = {"focus": "all", "depth": args.depth, "prompt": args.prompt, "only_prompt": args.mode == "custom"}
     one_at_a_time = asyncio.Lock()
 
@@ -124,9 +124,11 @@ def _with_context(shard: Shard, changes: dict[str, Change], after: Revision, tok
     return Shard(diffs + fitting(Shard.of(fits), room).pieces)
 
 
-def _new_secrets(changes: dict[str, Change], skipped: dict[str, str]) -> list[Json]:
+def _new_secrets(changes: dict[str, Change], skipped: dict[str, str], after: Revision) -> list[Json]:
     found = findings.secret_findings([each.new for each in changes.values() if each.new], skipped)
-    return [each for each in found if "line" not in each or changes[each["path"]].touches(each)]
+    return [
+        each for each in found if (changes[each["path"]].touches(each) if "line" in each else after.has(each["path"]))
+    ]
 
 
 def _verdict(found: list[Json], skipped: dict[str, str], job: Job) -> str:

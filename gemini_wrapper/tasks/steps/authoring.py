@@ -45,8 +45,7 @@ class Author:
 
     def guides(self, path: str) -> list[Document]:
         folders = {"", *folders_above(path)}
-        paths = [each for each in self._guides if posixpath.dirname(each) in folders]
-        return [document for each in paths if each != path and (document := self.tree.document(each))]
+        return self.tree.documents(each for each in self._guides if each != path and posixpath.dirname(each) in folders)
 
     def conventions(self, target: Target) -> Conventions:
         conventions = Conventions(self.tree.base, target.path, self.job.settings.lint_commands)
@@ -104,8 +103,8 @@ class Author:
         for folder in reversed(["", *(f"{each}/" for each in folders_above(target.path))]):
             below = (path for path in alike if path.startswith(folder)) if len(nearest) < NEIGHBOURS_TRIED else ()
             nearest |= dict.fromkeys(sorted(below, key=lambda path: (path.count("/"), path)))
-        documents = map(self.tree.document, list(nearest)[:NEIGHBOURS_TRIED])
-        return [each for each in documents if each and 20 < each.tokens <= NEIGHBOUR_TOKENS][:NEIGHBOURS]
+        documents = self.tree.documents(list(nearest)[:NEIGHBOURS_TRIED])
+        return [each for each in documents if 20 < each.tokens <= NEIGHBOUR_TOKENS][:NEIGHBOURS]
 
 
 def draft(path: str, text: str) -> Document:

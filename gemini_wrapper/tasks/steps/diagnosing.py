@@ -25,7 +25,7 @@ def find_gaps(outcome: Outcome, tree: Tree) -> list[Json]:
     """The lines that no test reached, by the definition around them, the largest first."""
     gaps = []
     files = {path: file for path, file in (outcome.files or {}).items() if file.missed}
-    for document in outlined(list(filter(None, map(tree.document, files)))):
+    for document in outlined(tree.documents(files)):
         path, file = document.path, files[document.path]
         owners = {
             n: each.name for each in document.outline.definitions for n in range(each.first_line, each.last_line + 1)
@@ -75,9 +75,8 @@ def _involved(tree: Tree, traces: str, gaps: list[Json]) -> list[Document]:
     """The files that the traces name, those that these import, and those with gaps."""
     words = dict.fromkeys(word.lstrip("./") for word in re.findall(r"[\w./@-]+\.\w+", traces))
     paths = [path for word in words for path in ([word] if word in tree.sendable else _ending_in(word, tree))]
-    named = list(filter(None, map(tree.document, paths)))
-    paths += [path for each in named for path in tree.modules.imported_by(each)]
-    return list(filter(None, map(tree.document, dict.fromkeys([*paths, *(gap["path"] for gap in gaps)]))))
+    paths += [path for each in tree.documents(paths) for path in tree.modules.imported_by(each)]
+    return tree.documents(dict.fromkeys([*paths, *(gap["path"] for gap in gaps)]))
 
 
 def _ending_in(word: str, tree: Tree) -> list[str]:

@@ -70,7 +70,7 @@ class TestWriter:
         fixtures = [
             p for p in tree.sendable if p.endswith("conftest.py") and target.path.startswith(posixpath.dirname(p))
         ]
-        shown = [*await self.author.models(target), *filter(None, map(tree.document, [*fixtures, source]))]
+        shown = [*await self.author.models(target), *tree.documents([*fixtures, source])]
         documents = list({document.path: document for document in shown}.values())
         variables = {"source": source, "gaps": gaps, "runner": self.suite.runner.name}
         file = await self.author.write("tests", target, variables | {"change": None}, Shard.of(documents), _asserts)

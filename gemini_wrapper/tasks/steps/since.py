@@ -70,14 +70,13 @@ class Comparison:
             self.fixed += [each for each in verdicts or () if "reason" in each]
             present += [each for each in verdicts or () if "reason" not in each]
         taken = {(each["path"], each.get("line"), each["category"]) for each in present}
-        ids = self._old_ids
         others = [
             each
             for each in found
-            if each["id"] in ids or (each["path"], each.get("line"), each["category"]) not in taken
+            if each["id"] in self._old_ids or (each["path"], each.get("line"), each["category"]) not in taken
         ]
         return [
-            each | {"since": "still_present" if each["id"] in ids else "new"}
+            each | {"since": "still_present" if each["id"] in self._old_ids else "new"}
             for each in findings.merge(present + others)
         ]
 
