@@ -1,20 +1,30 @@
 import asyncio
 import sys
+from functools import partial
 
 from benchmarks import cluster, core, faults, matrix, peers, wide
+from benchmarks.models import EVERYWHERE, rig_on
 from benchmarks.rig import rig
 
-BENCHMARKS = {
-    each.__name__: each for each in (*peers.ALL, *core.ALL, *matrix.ALL, *wide.ALL, *cluster.ALL, *faults.ALL)
+# Each benchmark with the backends and stores that it runs on. With none, it chooses its own.
+RUNS = {
+    **dict.fromkeys((*peers.ALL, *core.ALL), ()),
+    **dict.fromkeys((*matrix.ALL, *wide.ON_EVERY_BACKEND), EVERYWHERE),
+    wide.ten_djangos: [("gemini-api", "files")],
+    wide.many_sessions: [("gemini-api", "files"), ("gemini-api", "Redis")],
+    **dict.fromkeys((*cluster.ALL, *faults.ALL), ()),
 }
+BENCHMARKS = {each.__name__: each for each in RUNS}
 
 
 async def main(names):
     print("| Measure | Result |\n|---|---|")
-    for name in names or BENCHMARKS:
-        with rig() as fresh:
-            async for measure, result in BENCHMARKS[name](fresh):
-                print(f"| {measure} | {result} |", flush=True)
+    for benchmark in map(BENCHMARKS.get, names or BENCHMARKS):
+        rigs = {f" (`{backend}`, {store})": partial(rig_on, backend, store) for backend, store in RUNS[benchmark]}
+        for where, make_rig in (rigs or {"": rig}).items():
+            with make_rig() as fresh:
+                async for measure, result in benchmark(fresh):
+                    print(f"| {measure}{where} | {result} |", flush=True)
 
 
 if __name__ == "__main__":

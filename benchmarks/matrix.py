@@ -1,10 +1,10 @@
 """A small job of every tool, on every backend and both stores, through MCP and as a command."""
 
-from functools import partial
+import statistics
 
-from benchmarks.models import every_backend
-from benchmarks.rig import add_pytest, command_seconds, commit_all, completed, median_seconds, words_for
-from gemini_wrapper.jobs.tools import TASKS
+from benchmarks.models import answers_every_tool
+from benchmarks.rig import EARLIER, add_pytest, after, commit_all, completed, timed, timed_command
+from gemini_wrapper.jobs.tools import TASKS, TOOLS
 from tests.harness import module, on_stdio, write
 
 JOBS = {
@@ -15,6 +15,10 @@ JOBS = {
     "gemini_dialogue": {"topic": "A cache.", "questions": ["Where?"]},
     "gemini_research": {"query": "What is new?"},
     "gemini_generate": {"spec": "Notes.", "files": [{"path": "notes.txt"}]},
+    "gemini_status": {"session_id": EARLIER},
+    "gemini_apply": {"session_id": EARLIER},
+    "gemini_continue": {"session_id": EARLIER, "message": "Again."},
+    "gemini_cancel": {"session_id": EARLIER, "forget": True},
     "gemini_document": {"scope": "app.py", "format": "api", "fresh": True},
     "gemini_test": {"scope": "app.py"},
 }
@@ -28,24 +32,26 @@ def _set_up(project):
     write(project, {"app.py": module("app")})
 
 
-async def _timings(rig, env, shared):
-    async def job(tools, name):
-        await completed(tools, tools.call(name, JOBS[name] | shared))
-
-    async with on_stdio(rig.project, env) as tools:
-        warm = [await median_seconds(partial(job, tools, name), 5) for name in JOBS]
-    return warm, [await command_seconds(rig, env, *words_for(name, JOBS[name] | shared)) for name in JOBS]
+async def _one_round(rig, call):
+    """The seconds of each call in turn."""
+    # Only some of Codex's models can search.
+    shared = {"model": "gpt-5.5"} if rig.env["GEMINI_WRAPPER_BACKEND"] == "codex" else {}
+    times, reply = [], {}
+    for name, arguments in JOBS.items():
+        seconds, reply = await call(name, after(reply, arguments) | (shared if name in TASKS else {}))
+        times.append(seconds)
+    (rig.project / "notes.txt").unlink()
+    return times
 
 
 async def every_tool(rig):
     _set_up(rig.project)
-    yield "Each row below gives, in turn", ", ".join(TASKS[name].command for name in JOBS)
-    with every_backend(rig) as environments:
-        for (backend, store), env in environments.items():
-            shared = {"model": "gpt-5.5"} if backend == "codex" else {}  # Only some of its models can search.
-            warm, commands = await _timings(rig, env, shared)
-            yield f"`{backend}`, {store}: warm through MCP, in ms", ", ".join(f"{each * 1000:.0f}" for each in warm)
-            yield "As a command, in s", ", ".join(f"{each:.1f}" for each in commands)
+    answers_every_tool(rig.api)
+    async with on_stdio(rig.project, rig.env) as tools:
+        rounds = [await _one_round(rig, lambda *call: timed(completed(tools, tools.call(*call)))) for _ in range(5)]
+    commands = await _one_round(rig, lambda *call: timed_command(rig, *call))
+    for name, *warm, command in zip(JOBS, *rounds, commands, strict=True):
+        yield f"`{TOOLS[name].command}`, one file", f"{statistics.median(warm) * 1000:.0f} ms; {command:.1f} s"
 
 
 ALL = (every_tool,)

@@ -4,11 +4,15 @@ import contextlib
 import itertools
 from pathlib import Path
 
+from benchmarks.rig import Rig, rig
 from tests.harness import vendor_environment
 from tests.redis_server import RedisServer
 from tests.standin.anthropic import AnthropicStandIn
 from tests.standin.openai import OpenAiStandIn
 from tests.tasks.test_dialogue import converses
+
+VENDORS = {"codex": OpenAiStandIn, "claude": AnthropicStandIn}
+EVERYWHERE = list(itertools.product(("gemini-api", "gemini", *VENDORS), ("files", "Redis")))
 
 
 def answers_every_tool(stand_in):
@@ -21,15 +25,13 @@ def answers_every_tool(stand_in):
 
 
 @contextlib.contextmanager
-def every_backend(rig):
-    """The environment for each backend and store."""
-    home = Path(rig.env["HOME"])
-    with AnthropicStandIn() as anthropic, OpenAiStandIn() as openai, RedisServer(rig.project.parent) as redis:
-        vendors = vendor_environment("claude", home, anthropic.url) | vendor_environment("codex", home, openai.url)
-        for each in (rig.api, anthropic, openai):
-            answers_every_tool(each)
-        stores = {"files": {}, "Redis": {"REDIS_URL": redis.url}}
-        yield {
-            (backend, store): rig.on(backend, **vendors, **stores[store])
-            for backend, store in itertools.product(("gemini-api", "gemini", "codex", "claude"), stores)
-        }
+def rig_on(backend, store):
+    """A rig whose `env` chooses these, and whose `api` is that backend's stand-in."""
+    with rig() as plain, contextlib.ExitStack() as stack:
+        api, more = plain.api, {}
+        if backend in VENDORS:
+            api = stack.enter_context(VENDORS[backend]())
+            more |= vendor_environment(backend, Path(plain.env["HOME"]), api.url)
+        if store == "Redis":
+            more["REDIS_URL"] = stack.enter_context(RedisServer(plain.project.parent)).url
+        yield Rig(api, plain.project, plain.on(backend, **more))

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import re
 import statistics
 import tempfile
@@ -14,6 +15,8 @@ from gemini_wrapper.jobs.tools import TOOLS as TOOLS_BY_NAME
 from gemini_wrapper.jobs.tools import command_words, parse
 from tests.harness import TOOLS, bare_environment, cli_path, git, run, write
 from tests.standin.gemini import GeminiStandIn
+
+EARLIER = "the session of the call before"
 
 
 @dataclass
@@ -46,8 +49,12 @@ def add_pytest(project):
 
 async def completed(tools, call):
     reply = await tools.finish(await call)
-    assert reply["status"] == "complete", reply
+    assert reply["status"] == "complete" or reply.get("result") == {"forgotten": True}, reply
     return reply
+
+
+def after(reply, arguments):
+    return {name: reply["session_id"] if value == EARLIER else value for name, value in arguments.items()}
 
 
 def words_for(tool, arguments):
@@ -59,6 +66,12 @@ async def run_command(rig, env, *words):
     done = await asyncio.to_thread(run, *words, cwd=rig.project, env=env)
     assert done.returncode == 0, done.stderr or done.stdout
     return done
+
+
+async def timed_command(rig, tool, arguments):
+    """Seconds, and the reply."""
+    seconds, done = await timed(run_command(rig, rig.env, *words_for(tool, arguments), "--json"))
+    return seconds, json.loads(done.stdout)
 
 
 async def command_seconds(rig, env, *words):

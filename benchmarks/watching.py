@@ -2,33 +2,25 @@
 
 import asyncio
 import gc
-import json
 import multiprocessing
 import statistics
 from concurrent.futures import ProcessPoolExecutor
 
-from benchmarks.rig import completed, peak_megabytes, run_command, timed, words_for
+from benchmarks.rig import after, completed, peak_megabytes, timed, timed_command
 from tests.harness import on_stdio
 
-EARLIER = "the session of the call before"
 
-
-async def both_ways(rig, env, calls, *, between=lambda: None):
+async def both_ways(rig, calls, *, between=lambda: None):
     """`calls` gives each row's tool and arguments. `between` undoes what they did to the project."""
     # The stand-in is busy in this process, and would hold up the client that is timed.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        served = await asyncio.wrap_future(pool.submit(_serve, rig.project, env, list(calls.values())))
+        served = await asyncio.wrap_future(pool.submit(_serve, rig.project, rig.env, list(calls.values())))
     between()
     reply = {}
     for (label, (tool, arguments)), figures in zip(calls.items(), served, strict=True):
-        seconds, done = await timed(run_command(rig, env, *words_for(tool, _after(reply, arguments)), "--json"))
-        reply = json.loads(done.stdout)
+        seconds, reply = await timed_command(rig, tool, after(reply, arguments))
         yield label, f"{figures}; {seconds:.1f} s"
     rig.api.calls.clear()
-
-
-def _after(reply, arguments):
-    return {name: reply["session_id"] if value == EARLIER else value for name, value in arguments.items()}
 
 
 def _serve(project, env, calls):
@@ -37,7 +29,7 @@ def _serve(project, env, calls):
         async with on_stdio(project, env) as tools:
             await tools.status()
             for tool, arguments in calls:
-                job = asyncio.create_task(timed(completed(tools, tools.call(tool, _after(reply, arguments)))))
+                job = asyncio.create_task(timed(completed(tools, tools.call(tool, after(reply, arguments)))))
                 waits = []
                 while not (await asyncio.wait([job], timeout=0.02))[0]:
                     waits.append((await timed(tools.status()))[0])

@@ -3,32 +3,32 @@
 import shutil
 
 from benchmarks.core import AUDIT
-from benchmarks.models import answers_every_tool, every_backend
-from benchmarks.rig import add_pytest, command_seconds, commit_all, completed, median_seconds
-from benchmarks.watching import EARLIER, both_ways
+from benchmarks.models import answers_every_tool
+from benchmarks.rig import EARLIER, add_pytest, command_seconds, commit_all, completed, median_seconds
+from benchmarks.watching import both_ways
 from tests.harness import DJANGO, copy_python_files, git, module, on_stdio, write
 from tests.standin.server import Step
 from tests.tasks.test_generate import writes
 
 FRESH = {"path": ".", "fresh": True}
+WRITING_TOOLS = {"gemini": "write_file", "claude": "Write"}
+"""The other backends are sent the files, and write whole ones back."""
 APPLY = ("gemini_apply", {"session_id": EARLIER})
 
 
-async def large_on_every_backend(rig):
+async def one_django(rig):
     copy_python_files(DJANGO, rig.project)
-    with every_backend(rig) as environments:
-        for (backend, store), env in environments.items():
-            calls = {f"Audit of Django on `{backend}`, {store}": ("gemini_analyze", AUDIT | FRESH)}
-            async for row in both_ways(rig, env, calls):
-                yield row
+    answers_every_tool(rig.api)
+    async for row in both_ways(rig, {"Audit of Django": ("gemini_analyze", AUDIT | FRESH)}):
+        yield row
 
 
 async def ten_djangos(rig):
     for number in range(10):
         copy_python_files(DJANGO, rig.project / f"copy{number}")
-    env = rig.on("gemini-api", GEMINI_WRAPPER_MAX_INPUT_TOKENS="100000000")
+    rig.env["GEMINI_WRAPPER_MAX_INPUT_TOKENS"] = "100000000"
     rig.api.model.flaw = r"mark_safe\("
-    async for row in both_ways(rig, env, {"Audit of ten copies of it": ("gemini_analyze", AUDIT | FRESH)}):
+    async for row in both_ways(rig, {"Audit of ten copies of it": ("gemini_analyze", AUDIT | FRESH)}):
         yield row
 
 
@@ -44,7 +44,7 @@ async def reading_django(rig):
         "Django: guide": ("gemini_document", {"scope": "django", "fresh": True}),
         "Django: API reference": ("gemini_document", {"scope": "django", "format": "api", "fresh": True}),
     }
-    async for row in both_ways(rig, rig.on("gemini-api"), calls):
+    async for row in both_ways(rig, calls):
         yield row
 
 
@@ -62,7 +62,7 @@ async def changing_django(rig):
         "Django: 200 new files": ("gemini_generate", {"spec": "Handlers.", "files": files}),
         "Applying those": APPLY,
     }
-    async for row in both_ways(rig, rig.on("gemini-api"), calls, between=undo):
+    async for row in both_ways(rig, calls, between=undo):
         yield row
 
 
@@ -72,12 +72,23 @@ async def large_change(rig):
     for file in sorted(rig.project.rglob("*.py"))[:2_500:5]:
         file.write_bytes(file.read_bytes() + b"\nedited = True  # FLAW\n")
     calls = {"Review of a 500-file diff": ("gemini_review", {"fresh": True})}
-    async for row in both_ways(rig, rig.on("gemini-api"), calls):
+    async for row in both_ways(rig, calls):
         yield row
-    edit = Step(tool=("write_file", {"file_path": "notes.py", "content": "done = True\n"}))
-    rig.api.respond = lambda call: None if "functionResponse" in call.tool_results else edit
-    calls = {"Write delegate on Django, on `gemini`": ("gemini_delegate", {"task": "Add notes.", "access": "write"})}
-    async for row in both_ways(rig, rig.on("gemini"), calls):
+
+
+async def write_delegate(rig):
+    copy_python_files(DJANGO, rig.project)
+    commit_all(rig.project)
+    answers_every_tool(rig.api)
+    rig.api.model.members["edits"] = [{"path": "notes.txt", "action": "write", "instructions": "Add notes."}]
+    if tool := WRITING_TOOLS.get(rig.env["GEMINI_WRAPPER_BACKEND"]):
+        edit = Step(tool=(tool, {"file_path": "notes.txt", "content": "Done.\n"}))
+        rig.api.respond = lambda call: None if "notes.txt" in call.tool_results else edit
+    calls = {
+        "Write delegate on Django": ("gemini_delegate", {"task": "Add notes.", "access": "write"}),
+        "Applying its file": APPLY,
+    }
+    async for row in both_ways(rig, calls, between=(rig.project / "notes.txt").unlink):
         yield row
 
 
@@ -88,14 +99,15 @@ async def many_files(rig):
         "Audit of 50,000 files": ("gemini_analyze", FRESH),
         "Scan of them without content": ("gemini_file_scan", FRESH | {"include_content": False}),
         "A page of that scan": ("gemini_status", {"session_id": EARLIER}),
+        "Forgetting that scan": ("gemini_cancel", {"session_id": EARLIER, "forget": True}),
     }
-    async for row in both_ways(rig, rig.on("gemini-api"), calls):
+    async for row in both_ways(rig, calls):
         yield row
 
 
 async def one_large_file(rig):
     write(rig.project, {"large.py": module("f", functions=110_000)})
-    async for row in both_ways(rig, rig.on("gemini-api"), {"Audit of one 12 MB file": ("gemini_analyze", FRESH)}):
+    async for row in both_ways(rig, {"Audit of one 12 MB file": ("gemini_analyze", FRESH)}):
         yield row
 
 
@@ -105,7 +117,7 @@ async def many_findings(rig):
         "Audit with 5,000 findings to check": ("gemini_analyze", FRESH),
         "A page of them": ("gemini_status", {"session_id": EARLIER}),
     }
-    async for row in both_ways(rig, rig.on("gemini-api"), calls):
+    async for row in both_ways(rig, calls):
         yield row
 
 
@@ -118,28 +130,22 @@ async def many_tests(rig):
             rig.project, {f"app/m{n}.py": module("f", functions=30), f"test_m{n}.py": f"from app import m{n}\n{tests}"}
         )
     commit_all(rig.project)
-    async for row in both_ways(
-        rig, rig.on("gemini-api"), {"5,000 tests, 125 failing": ("gemini_test", {"scope": "app"})}
-    ):
+    async for row in both_ways(rig, {"5,000 tests, 125 failing": ("gemini_test", {"scope": "app"})}):
         yield row
 
 
 async def many_sessions(rig):
-    with every_backend(rig) as environments:
-        for store in ("files", "Redis"):
-            async with on_stdio(rig.project, env := environments["gemini-api", store]) as tools:
-                for number in range(1_000):
-                    await completed(tools, tools.delegate(task=f"Count to {number}."))
-                job = await median_seconds(lambda: completed(tools, tools.delegate(task="One more.")), 9)
-                listing = await median_seconds(tools.status, 9)
-            command = await command_seconds(rig, env, "status")
-            yield (
-                f"With 1,000 sessions in {store}: a job; `status`; the command",
-                f"{job * 1000:.0f} ms; {listing * 1000:.0f} ms; {command:.2f} s",
-            )
+    async with on_stdio(rig.project, rig.env) as tools:
+        for number in range(1_000):
+            await completed(tools, tools.delegate(task=f"Count to {number}."))
+        job = await median_seconds(lambda: completed(tools, tools.delegate(task="One more.")), 9)
+        listing = await median_seconds(tools.status, 9)
+    command = await command_seconds(rig, rig.env, "status")
+    figures = f"{job * 1000:.0f} ms; {listing * 1000:.0f} ms; {command:.2f} s"
+    yield "With 1,000 sessions: a job; `status`; the command", figures
 
 
-ALL = (
-    *(large_on_every_backend, ten_djangos, reading_django, changing_django, large_change),
-    *(many_files, one_large_file, many_findings, many_tests, many_sessions),
+ON_EVERY_BACKEND = (
+    *(one_django, reading_django, changing_django, large_change, write_delegate),
+    *(many_files, one_large_file, many_findings, many_tests),
 )
