@@ -7,15 +7,18 @@ import importlib.util
 import time
 import uuid
 from collections.abc import Awaitable, Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from gemini_wrapper.backends.base import Backend, Completion, Request
-from gemini_wrapper.errors import CrashError, NoBackendError, QuotaError, WrapperError
+from gemini_wrapper.errors import CrashError, NoBackendError, QuotaError, StorageError, WrapperError
 from gemini_wrapper.results import Access, Json, Tier
 from gemini_wrapper.settings import Settings
 
 if TYPE_CHECKING:
     from streaq import Worker
+
+    from gemini_wrapper.backends.roster import Roster
 
 T = TypeVar("T")
 
@@ -45,13 +48,13 @@ class Cluster(Backend):
 
     async def capacity(self) -> int:
         if not self.missing() and time.monotonic() - self._counted_at > LOOK_SECONDS:
-            with contextlib.suppress(NoBackendError, QuotaError):
-                await self._connected(self._count_workers)
+            with contextlib.suppress(NoBackendError, QuotaError, StorageError):  # The call that follows deals with it.
+                await self._count_workers()
         return max(1, self._capacity)
 
     async def details(self) -> Json:
         try:
-            return {"concurrency": await self._connected(self._count_workers, patient=False)}
+            return {"concurrency": await self._count_workers()}
         except (NoBackendError, QuotaError) as error:
             return {"problem": str(error)}
 
@@ -70,7 +73,7 @@ class Cluster(Backend):
 
         async def send_and_wait(queue: "Worker[Any]") -> Json:
             """After an outage this runs again, and the same id keeps the call from being made twice."""
-            await self._count_workers(queue)
+            await self._count_workers()
             task = queue.enqueue_unsafe(wire.TASK, call.model_dump())
             task.id, task.parent.expire = task_id, KEPT_SECONDS
             result_key, started = queue.results_key + task_id, time.monotonic()
@@ -80,7 +83,7 @@ class Cluster(Backend):
             while not (stored := await queue.redis.get(result_key)):
                 await asyncio.sleep(min(0.25, 0.005 + (time.monotonic() - started) / 50))
                 if time.monotonic() - max(started, self._counted_at) > LOOK_SECONDS or not self._capacity:
-                    await self._count_workers(queue)
+                    await self._count_workers()
             done = await queue.deserialize(stored)
             if not done["s"]:
                 raise CrashError(f"No worker finished the call: {done['r']}")
@@ -97,11 +100,19 @@ class Cluster(Backend):
                 await self._connected(withdraw, patient=False)
             raise
 
-    async def _count_workers(self, queue: "Worker[Any]") -> int:
-        """The sum of their concurrency. Raises if that is nothing."""
-        from gemini_wrapper.backends.queue import present
+    async def close(self) -> None:
+        if "_roster" in vars(self):
+            await asyncio.to_thread(self._roster.close)
 
-        workers = await present(queue)
+    @cached_property
+    def _roster(self) -> "Roster":
+        from gemini_wrapper.backends.roster import Roster
+
+        return Roster(self._settings)
+
+    async def _count_workers(self) -> int:
+        """The sum of their concurrency. Raises if that is nothing."""
+        workers = await self._roster.present()
         total = sum(each.concurrency for each in workers if not each.resting)
         self._capacity, self._counted_at = total, time.monotonic()
         if not total and workers:

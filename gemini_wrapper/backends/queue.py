@@ -13,7 +13,7 @@ from streaq import Worker
 
 from gemini_wrapper import errors
 from gemini_wrapper.backends.base import Completion
-from gemini_wrapper.redis_url import redis_failure
+from gemini_wrapper.redis_client import TIMEOUT_SECONDS, redis_failure
 from gemini_wrapper.results import Json, Model
 from gemini_wrapper.settings import APP, Settings
 
@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 TASK = "complete"
 MOST_DELIVERIES = 5
-_OUTAGES = (RedisError, OSError)
+_OUTAGES = (RedisError, OSError, errors.StorageError)
 _SENT_BACK = (errors.BlockedError, errors.TooLargeError, errors.RefusedError, errors.RateLimitError)
 
 
@@ -36,12 +36,6 @@ class Call(Model):
     """MIME type and Base64."""
 
 
-class Presence(Model):
-    concurrency: int
-    resting: str | None = None
-    """Why it takes no calls for now."""
-
-
 def open_queue(settings: Settings) -> Worker[Any]:
     url = settings.redis_url or ""
     if url.startswith("rediss:"):  # Its Redis client would accept a certificate for any host name.
@@ -51,7 +45,7 @@ def open_queue(settings: Settings) -> Worker[Any]:
         url += ("&" if "?" in url else "?") + "&".join(strict)
     queue: Worker[Any] = Worker(
         redis_url=url,
-        redis_kwargs={"connect_timeout": 3},
+        redis_kwargs={"connect_timeout": TIMEOUT_SECONDS},
         queue_name=f"{APP}:{settings.user_namespace}",
         concurrency=settings.concurrency,
         serializer=partial(json.dumps, default=str),
@@ -78,27 +72,9 @@ async def connected(settings: Settings, action: Callable[[Worker[Any]], Awaitabl
                 raise error from None
             deadline = deadline or time.monotonic() + settings.lease_seconds * patient
             if time.monotonic() >= deadline:
-                raise redis_failure(settings.redis_url or "", error) from None
+                is_worded = isinstance(error, errors.StorageError)
+                raise (error if is_worded else redis_failure(settings.redis_url or "", error)) from None
         await asyncio.sleep(0.2)
-
-
-async def announce(queue: Worker[Any], name: str, presence: Presence | None, seconds: float) -> None:
-    index, milliseconds = f"{queue.prefix}:workers", int(seconds * 1000)
-    if presence is None:
-        await queue.redis.delete([f"{index}:{name}"])
-        return
-    await queue.redis.set(f"{index}:{name}", presence.model_dump_json(), px=milliseconds)
-    await queue.redis.sadd(index, [name])
-    await queue.redis.expire(index, 3_600)
-
-
-async def present(queue: Worker[Any]) -> list[Presence]:
-    index = f"{queue.prefix}:workers"
-    names = list(await queue.redis.smembers(index))
-    stored = await queue.redis.mget([f"{index}:{name}" for name in names]) if names else ()
-    if gone := [name for name, each in zip(names, stored, strict=True) if each is None]:
-        await queue.redis.srem(index, gone)
-    return [Presence.model_validate_json(each) for each in stored if each]
 
 
 def as_reply(outcome: Completion | errors.WrapperError) -> Json:

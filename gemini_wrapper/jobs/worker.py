@@ -12,6 +12,7 @@ from streaq import StreaqRetry, Worker
 
 from gemini_wrapper.backends import queue as wire
 from gemini_wrapper.backends.base import Completion
+from gemini_wrapper.backends.roster import Presence, Roster
 from gemini_wrapper.engine.calling import Caller, ReroutedError
 from gemini_wrapper.engine.ledger import Ledger
 from gemini_wrapper.engine.prompts import Prompt
@@ -26,7 +27,7 @@ from gemini_wrapper.errors import (
     WrapperError,
     innermost,
 )
-from gemini_wrapper.redis_url import redis_failure
+from gemini_wrapper.redis_client import redis_failure
 from gemini_wrapper.results import Json, compact
 from gemini_wrapper.settings import APP, Settings
 from gemini_wrapper.tasks.task import JobArguments
@@ -54,10 +55,12 @@ class ShardWorker:
         target = self._router.route(self._backend, "auto", "flash")[0]
         if not target.backend.is_confined:
             raise InputError(f"A worker cannot use {target.backend.name}, whose tools we cannot take away.")
-        await self._announce(is_leaving=True)  # So that a wrong REDIS_URL is said at once.
+        # So that a wrong REDIS_URL is said at once.
+        await wire.connected(self._settings, lambda queue: queue.redis.ping(), patient=False)
         target.backend.prepare("none")
         log.info("Worker %s takes %d calls at once on %s.", self._name, self._settings.concurrency, target.backend.name)
-        announcing = asyncio.create_task(self._keep_announcing())
+        roster = Roster(self._settings)
+        announcing = asyncio.create_task(self._keep_announcing(roster))
         try:
             while not await self._serve():
                 if self._resting:
@@ -68,7 +71,8 @@ class ShardWorker:
         finally:
             announcing.cancel()
             with contextlib.suppress(StorageError):
-                await self._announce(is_leaving=True)
+                await roster.leave(self._name)
+            roster.close()
 
     async def _serve(self) -> bool:
         """True when a signal ended it, and False when it must rest or Redis failed."""
@@ -118,15 +122,9 @@ class ShardWorker:
                 return completion
         raise QuotaError("Its quota is spent, and its fallback has tools of its own.")
 
-    async def _keep_announcing(self) -> None:
+    async def _keep_announcing(self, roster: Roster) -> None:
         while True:
+            presence = Presence(concurrency=self._settings.concurrency, resting=self._resting)
             with contextlib.suppress(StorageError):
-                await self._announce()
+                await roster.announce(self._name, presence)
             await asyncio.sleep(min(1, self._settings.lease_seconds / 4))
-
-    async def _announce(self, *, is_leaving: bool = False) -> None:
-        presence = None if is_leaving else wire.Presence(concurrency=self._settings.concurrency, resting=self._resting)
-        seconds = self._settings.lease_seconds
-        await wire.connected(
-            self._settings, lambda queue: wire.announce(queue, self._name, presence, seconds), patient=False
-        )

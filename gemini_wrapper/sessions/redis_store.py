@@ -8,18 +8,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import redis
-from redis.backoff import NoBackoff
 from redis.client import Pipeline
-from redis.retry import Retry
 
 from gemini_wrapper.errors import StorageError
-from gemini_wrapper.redis_url import redis_failure
+from gemini_wrapper.redis_client import open_redis, redis_failure
 from gemini_wrapper.sessions.answer_cache import CACHE_SECONDS
 from gemini_wrapper.settings import APP, Settings
 
 T = TypeVar("T")
 
-TIMEOUT_SECONDS = 3
 _PINNED = "pinned"
 
 
@@ -33,11 +30,7 @@ class RedisStore:
         self._cache_prefix = f"{APP}:{settings.user_namespace}:cache"
         self._prefix = f"{APP}:{settings.user_namespace}:{project}"
         self.leases = 0
-        try:
-            timeouts = {"socket_timeout": TIMEOUT_SECONDS, "socket_connect_timeout": TIMEOUT_SECONDS}
-            self.client: Any = client or redis.Redis.from_url(self._url, retry=Retry(NoBackoff(), 1), **timeouts)
-        except ValueError as error:
-            raise redis_failure(self._url, error) from None
+        self.client: Any = client or open_redis(self._url)
 
     def ids(self) -> list[str]:
         def unexpired() -> list[bytes]:

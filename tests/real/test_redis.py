@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import json
 import os
 import shutil
@@ -7,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from gemini_wrapper.backends.roster import Presence, Roster
+from gemini_wrapper.settings import Settings
 from tests.context.planted import TOKEN
 from tests.harness import cli_path, flaws_in, in_process, module, on_stdio, package, places, run, until, write
 from tests.redis_server import PASSWORD, RedisServer, workers
@@ -118,6 +121,29 @@ async def test_a_job_on_three_workers_survives_a_kill_with_the_findings_of_a_loc
     assert others.most_at_once <= 4 and TOKEN not in doomed.sent + others.sent + redis_server.everything()
 
 
+async def test_a_worker_counts_from_the_moment_that_its_key_exists_until_it_leaves(redis_server):
+    announcer, reader = Roster(Settings.load()), Roster(Settings.load())
+    with contextlib.closing(announcer), contextlib.closing(reader):
+        for name in map(str, range(200)):
+            announcing = asyncio.create_task(announcer.announce(name, Presence(concurrency=2)))
+            while not redis_server.live_workers():
+                await asyncio.sleep(0)
+            assert await reader.present() == [Presence(concurrency=2)]
+            await announcing
+            await announcer.leave(name)
+        assert await reader.present() == [] and not redis_server.client.keys()
+
+
+async def test_status_keeps_its_connections(tools, redis_server):
+    def opened():
+        return redis_server.client.info()["total_connections_received"]
+
+    await tools.status()
+    before = opened()
+    assert "No worker is live" in (await tools.status(backend="cluster"))["result"]["backends"][0]["problem"]
+    assert opened() == before
+
+
 async def test_a_worker_whose_quota_is_spent_hands_its_shards_back(tools, api, project, redis_server, small_shards):
     write(project, package())
     with GeminiStandIn() as spent:
@@ -144,7 +170,6 @@ async def test_cancel_reaches_a_running_shard_and_with_no_worker_the_job_says_so
 
 async def test_a_worker_runs_no_tool_and_no_command_whatever_a_message_asks(api, redis_server, installed, tools):
     from gemini_wrapper.backends import queue as wire
-    from gemini_wrapper.settings import Settings
 
     message = {
         "id": "1",

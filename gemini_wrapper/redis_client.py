@@ -1,9 +1,25 @@
-"""Saying that Redis failed without saying its password."""
+"""Connecting to Redis, and saying that it failed without saying its password."""
 
 import re
 from urllib.parse import unquote
 
+from redis import Redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
 from gemini_wrapper.errors import StorageError
+
+TIMEOUT_SECONDS = 3
+
+
+def open_redis(url: str) -> Redis:
+    """It connects on first use, and again if it finds the connection broken."""
+    try:
+        return Redis.from_url(
+            url, retry=Retry(NoBackoff(), 1), socket_timeout=TIMEOUT_SECONDS, socket_connect_timeout=TIMEOUT_SECONDS
+        )
+    except ValueError as error:
+        raise redis_failure(url, error) from None
 
 
 def redis_failure(url: str, error: BaseException) -> StorageError:
