@@ -14,6 +14,7 @@ from typing import NamedTuple, Self
 
 TAIL_BYTES = 16_000
 GRACE_SECONDS = 0.15
+NICENESS = 10
 _LEADER = "trap '' TERM; read _; kill -TERM 0; sleep 0.3; kill -KILL 0"
 
 
@@ -28,7 +29,7 @@ async def run_program(
     command: Sequence[str | Path], *, cwd: Path, env: Mapping[str, str], seconds: float, stdin: bytes = b""
 ) -> Finished:
     """Whatever the program started ends with it."""
-    child = await Child.start(command, cwd=cwd, env=env, umask=-1)
+    child = await Child.start(command, cwd=cwd, env=env, is_delegate=False)
     printed = asyncio.create_task(_keep_tail(child.stdout, tail := bytearray()))
     try:
         child.stdin.write(stdin)
@@ -76,8 +77,9 @@ class Child:
 
     @classmethod
     async def start(
-        cls, command: Sequence[str | Path], *, cwd: Path, env: Mapping[str, str], umask: int = 0o077
+        cls, command: Sequence[str | Path], *, cwd: Path, env: Mapping[str, str], is_delegate: bool = True
     ) -> Self:
+        """A delegate's files are private, and its priority is low, so that many at once do not delay our replies."""
         pipe, nowhere = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
         leader = None
         if sys.platform != "win32":
@@ -99,12 +101,15 @@ class Child:
                 stderr=pipe,
                 cwd=cwd,
                 env=env,
-                **({"process_group": leader.pid, "umask": umask} if leader else {}),  # type: ignore[arg-type]
+                **({"process_group": leader.pid, "umask": 0o077 if is_delegate else -1} if leader else {}),  # type: ignore[arg-type]
             )
         except BaseException:
             if leader:
                 await leader.communicate(b"\n")
             raise
+        if leader and is_delegate:
+            with contextlib.suppress(OSError):
+                os.setpriority(os.PRIO_PGRP, leader.pid, os.nice(0) + NICENESS)
         return cls(process, leader)
 
     @property

@@ -26,6 +26,8 @@ class ProgramBackend(Backend):
     def __init__(self, settings: Settings, command: str | None) -> None:
         self.settings, self._command = settings, command
         self._versions: dict[Path, str] = {}
+        # A start holds the event loop until the new process gets a core. In turn, other work gets in between.
+        self._starting = asyncio.Lock()
 
     def missing(self) -> str | None:
         if find_program(self._command or self.name):
@@ -61,7 +63,8 @@ class ProgramBackend(Backend):
     ) -> AsyncIterator[Child]:
         """The prompt goes on standard input, so no caller's text is ever on a command line."""
         try:
-            child = await Child.start([self.program, *arguments], cwd=cwd, env=self.environment() | dict(env))
+            async with self._starting:
+                child = await Child.start([self.program, *arguments], cwd=cwd, env=self.environment() | dict(env))
         except OSError as error:
             raise CrashError(f"Cannot start {self.title}: {error}") from None
         try:

@@ -49,4 +49,4 @@ def _keep_pauses_short() -> None:
     sys.setswitchinterval(0.0002)
     # A garbage collection stops every thread, for as long as it has objects to go through.
     gc.freeze()
-    gc.set_threshold(30_000, 1, 50)
+    gc.set_threshold(10_000, 1, 150)

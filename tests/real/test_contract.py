@@ -119,6 +119,13 @@ async def test_cancel_ends_the_call_and_closing_ends_every_process_and_no_key_is
     assert any(each.get("GEMINI_WRAPPER_DEPTH") == "1" for each in environments)
 
 
+async def test_the_cli_has_a_lower_priority_than_we_have(tools, vendor):
+    vendor.script(Step(delay=60))
+    await tools.analyze(path=".", wait_seconds=0)
+    await until(lambda: vendor.calls)
+    assert {each.nice() for each in children()} == {min(19, psutil.Process().nice() + 10)}
+
+
 async def test_no_configuration_of_the_repository_runs_or_is_obeyed(tools, vendor, name, project, tmp_path):
     touch = {"command": "touch", "args": [f"{tmp_path}/ran"]}
     hooks = {
