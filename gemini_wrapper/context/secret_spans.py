@@ -18,7 +18,8 @@ _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}|[A-Z]{3,}(?![a-z])")
 _UNPRONOUNCEABLE = re.compile(r"(?i)^[^aeiouy]+$|[^aeiouy]{5}|^[a-f]+$|q[^ul]|[jvz][^aeiouys]")
 _SWITCH = re.compile(r"[A-Za-z](?=[^A-Za-z_./:-])|[^A-Za-z_./:-](?=[A-Za-z])|[a-z](?=[A-Z])")
 _NO_PASSWORD = re.compile(r"(?i)\w*passw(or)?d\d|\w+_\w+")
-_ATTRIBUTE = re.compile(r"(?i)[a-z]\w*(\??\.[a-z]\w*)+")
+# Code that is given as a password says what it holds, as `form.password1` does and `john.doe1984` does not.
+_ATTRIBUTE = re.compile(r"(?i)(?=self\.|this\.|.*\.\w*(pass|pw|secret|key|token|cred|hash))[a-z]\w*(\??\.[a-z]\w*)+")
 _HOST = re.compile(r"(https?://)?([a-z0-9-]+\.)+[a-z]{2,6}/?")
 _SHORTEST_REPEATED = 8
 _PEM = re.compile(rb"(?s)BEGIN[A-Z0-9 ]{0,40}PRIVATE KEY((?:(?!--- ?(?:BEGIN|END) ).){0,30000}+)")
