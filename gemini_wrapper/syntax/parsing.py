@@ -21,17 +21,20 @@ _ONLY_BRACKETS = ("c", "cpp", "css")
 
 # Valid code that a grammar rejects, and what to show it instead.
 _JSX = [(r"(?<![&])&(?![&=])", "|")]
+_SCRIPT = [(r"(?<=\w as )[a-z]+(?=\s*[,}])", "name"), (r"(?m)^([ \t]*)in_", r"\1name_")]
 _TYPESCRIPT = [
+    *_SCRIPT,
     (r"""\bimport\((["'])[^"'\n]*\1\)""", "Imported"),
     (r"\bexport type \*", "export *"),
-    (r"([<,]\s*)(?:in out|in|out) (?=[\w$])", r"\1"),
+    (r"((?:[<,]|\*/)\s*)(?:in out|in|out) (?=[\w$])", r"\1"),
     (r"\bexport default function ?(?=\()", "export function f"),
     (r"(?m)^(\s*)global \{", r"\1namespace global {"),
     (r"(?<=\w)<[^`\n]*>(?=`)", ""),
 ]
 _GRAMMAR_GAPS = {
-    "javascript": _JSX,
-    "typescript": _TYPESCRIPT,
+    "javascript": _JSX + _SCRIPT,
+    # Without semicolons, an overload's type parameters are taken for arguments of the type above it.
+    "typescript": [*_TYPESCRIPT, (r"(?m)^([ \t]*)<\w[^\n(]*>(?=\()", r"\1")],
     "tsx": _JSX + _TYPESCRIPT,
     "bash": [(r"\b\d+#(?=\$)", "")],
     "jsonc": [(r",(?=(?:\s|//.*|/\*(?s:.*?)\*/)*+[}\]])", "")],
