@@ -57,10 +57,11 @@ class Run:
                     self._session.settled = max(self._session.settled, 1)
                     raise
                 session, ledger = self._session, self._job.ledger
-                session.turn = turn
+                session.turn = max(turn, session.turn or 0)
                 if ledger.stop:
-                    break
-                session.answered = turn
+                    # An earlier run's later turns stand until this one's are made.
+                    return await self._host.sessions.result(session) if turn < session.turn else result
+                session.answered = max(turn, session.answered)
                 session.settled = min(session.settled, turn) if ledger.unread() else turn + 1
         return result
 

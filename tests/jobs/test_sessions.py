@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness import git, in_process, module, package, run, stored_text, until, write
+from tests.standin.gemini import daily_quota
 from tests.standin.server import Step
 
 
@@ -194,3 +195,23 @@ async def test_a_page_is_filtered_by_a_path_in_any_spelling(tools, project, spel
 
 async def test_the_backend_auto_lists_every_backend(tools):
     assert await tools.status(backend="auto") == await tools.status()
+
+
+async def test_resuming_without_quota_loses_no_follow_up(tools, api, project, small_shards):
+    write(project, files := package())
+    api.respond = lambda call: Step(blocked=True) if next(iter(files)) in call.prompt.files else None
+    session = {"session_id": (await tools.analyze(path="."))["session_id"]}
+    answered = await tools.resume(**session, message="First question?")
+    assert answered["status"] == "partial" and answered["result"]["answer"]
+
+    api.respond = lambda call: daily_quota()
+    stopped = await tools.resume(**session)
+    assert stopped["error"]["code"] == "quota"
+    assert stopped["result"]["answer"] == (await tools.whole(stopped))["answer"] == answered["result"]["answer"]
+
+    # Now the audit runs to its end, and the first question is what finds the quota spent.
+    api.respond = lambda call: daily_quota() if "First question?" in call.prompt.text else None
+    assert (await tools.resume(**session))["error"]["code"] == "quota"
+    api.respond = lambda call: None
+    last = await tools.whole(await tools.resume(**session, message="Second question?"))
+    assert [each["question"] for each in last["conversation"]] == ["First question?"]
