@@ -158,12 +158,8 @@ class Reply(Model):
 
 
 def without_empty(fields: Json) -> Json:
-    """`data` fits a caller's own schema, under which an empty list is an answer too."""
-    return {
-        name: value
-        for name, value in fields.items()
-        if value is not None and (name == "data" or value not in ("", [], {}, ()))
-    }
+    """`data` fits a caller's own schema, under which null or an empty list is an answer too."""
+    return {name: value for name, value in fields.items() if name == "data" or value not in (None, "", [], {}, ())}
 
 
 def is_too_deep(value: object) -> bool:

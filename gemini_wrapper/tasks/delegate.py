@@ -8,11 +8,10 @@ from pydantic import BeforeValidator, Field
 
 from gemini_wrapper.context.documents import Document
 from gemini_wrapper.engine.job import Job
-from gemini_wrapper.errors import InvalidAnswerError
 from gemini_wrapper.results import Access, Json, Listing, Result
 from gemini_wrapper.tasks.steps.as_agent import as_agent
 from gemini_wrapper.tasks.steps.assignment import Assignment, Done
-from gemini_wrapper.tasks.steps.authoring import files_listing
+from gemini_wrapper.tasks.steps.authoring import fail_for_invalid, files_listing
 from gemini_wrapper.tasks.steps.briefing import context_documents
 from gemini_wrapper.tasks.steps.budgets import UNDERSTANDING_TOKENS
 from gemini_wrapper.tasks.steps.editing import Project
@@ -84,11 +83,11 @@ async def _turn(args: Args, previous: Result, message: str, job: Job) -> Result:
     else:
         way = as_agent if job.offers(args.access) else without_tools
         done = await way(assignment, await Project.read(job), documents)
-    if invalid := [path for path, file in done.staged.items() if file.problems]:
-        job.ledger.fail(InvalidAnswerError(f"These files cannot be applied: {', '.join(invalid)}."))
+    fail_for_invalid(job, done.staged)
+    has_data = args.output_schema is not None and (done.is_answered or done.answer is not None)
     return Result(
         head={
-            "data" if args.output_schema is not None else "response": done.answer,
+            "data" if has_data else "response": done.answer,
             "backend_session_id": done.session_id,
         },
         lists={

@@ -11,9 +11,8 @@ from pydantic import BeforeValidator, Field
 from gemini_wrapper.context.documents import Document
 from gemini_wrapper.context.tree import Target
 from gemini_wrapper.engine.job import Job
-from gemini_wrapper.errors import InvalidAnswerError
-from gemini_wrapper.results import Json, Result, Staged, counted
-from gemini_wrapper.tasks.steps.authoring import Author, draft, files_listing
+from gemini_wrapper.results import Json, Result, Staged
+from gemini_wrapper.tasks.steps.authoring import Author, draft, fail_for_invalid, files_listing
 from gemini_wrapper.tasks.steps.briefing import Briefing, brief, context_documents
 from gemini_wrapper.tasks.task import Arguments, ContextFiles, JobArguments, Task, Text, parse_if_json
 from gemini_wrapper.validation.imports import ImportChecker, provides
@@ -145,7 +144,6 @@ class _Work:
 
     async def finish(self, staged: dict[str, Staged], plan: Json) -> Result:
         """Files whose imports do not fit the others as they turned out go back with the errors."""
-        ledger = self.author.job.ledger
         imports, faults, _ = await asyncio.to_thread(self._examine, staged)
         changes = {path: " ".join(own) for path, own in faults.items() if not staged[path].problems}
         staged = await self.write(changes, plan, staged, imports)
@@ -153,9 +151,7 @@ class _Work:
         for path, file in staged.items():
             if problems := list(dict.fromkeys([*file.problems, *faults.get(path, ())])):
                 staged[path] = file.model_copy(update={"problems": problems})
-        if invalid := [path for path, file in staged.items() if file.problems]:
-            message = f"{counted(len(invalid), 'file')} cannot be applied: {', '.join(invalid)}."
-            ledger.fail(InvalidAnswerError(message, checks=["completeness"]))
+        fail_for_invalid(self.author.job, staged, check="completeness")
         return Result(
             head={"dependencies_added": sorted(packages), "notes": plan.get("notes")},
             lists={"files": await asyncio.to_thread(files_listing, staged)},

@@ -429,3 +429,12 @@ def test_a_task_files_body_is_sent_beside_a_task_that_is_typed(api, project):
     write(project, {"notes.md": "We ship in March.\n"})
     assert run("delegate", "Sum it up.", "--file", "notes.md", "--context", "For managers.").returncode == 0
     assert all(text in api.calls[0].prompt.text for text in ("Sum it up.", "We ship in March.", "For managers."))
+
+
+async def test_null_is_an_answer_and_no_answer_is_not_null(tools, agent):
+    schema = {"type": ["string", "null"]}
+    agent.script(Step(text='{"data": null}'))
+    agent.respond = lambda call: Step(status=400, message="No.")
+    answered, failed = [await tools.delegate(task="Which?", output_schema=schema, access="read") for _ in range(2)]
+    assert answered["result"]["data"] is (await tools.whole(answered))["data"] is None
+    assert failed["status"] == "failed" and "data" not in failed.get("result", {})

@@ -44,7 +44,7 @@ class Assignment:
             "delegate", variables, schema=schema, shard=briefing.shard, check=check, tools=tools
         )
         answer = schema.data(said["value"]) if schema else said["value"].strip("\n")
-        return Done(answer=answer, session_id=said["session_id"])
+        return Done(answer=answer, session_id=said["session_id"], is_answered=True)
 
 
 def _says_something(text: str) -> Iterator[Problem]:

@@ -14,7 +14,7 @@ from gemini_wrapper.context.shards import Shard
 from gemini_wrapper.context.tree import Target, Tree
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.errors import InputError, InvalidAnswerError
-from gemini_wrapper.results import Json, Listing, Staged, clip, without_empty
+from gemini_wrapper.results import CheckName, Json, Listing, Staged, clip, counted, without_empty
 from gemini_wrapper.validation.code import code_problems
 from gemini_wrapper.validation.conventions import Conventions
 from gemini_wrapper.validation.problems import Problem
@@ -109,6 +109,12 @@ class Author:
 
 def draft(path: str, text: str) -> Document:
     return Document(path, text, note=DRAFT)
+
+
+def fail_for_invalid(job: Job, staged: Mapping[str, Staged], *, check: CheckName = "format") -> None:
+    if invalid := [path for path, file in staged.items() if file.problems]:
+        message = f"{counted(len(invalid), 'file')} cannot be applied: {', '.join(invalid)}."
+        job.ledger.fail(InvalidAnswerError(message, checks=[check]))
 
 
 def files_listing(staged: Mapping[str, Staged]) -> Listing:
