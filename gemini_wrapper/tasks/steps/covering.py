@@ -1,5 +1,6 @@
 """Getting a text for every file or symbol of a corpus. Those that the model passes over are asked for again."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -31,11 +32,15 @@ class Coverer:
             shards = await self.job.shards(documents, tokens=self.job.budget(tokens), files=files)
             answers = await self.job.over([each for each in shards if not self.texts or self._wanted(each)], self._ask)
             for texts, _ in answers:
-                self.texts = texts | self.texts  # A split file keeps the text about its start.
+                for subject, text in texts.items():
+                    self.texts.setdefault(subject, text)  # A split file keeps the text about its start.
             self.notes = self.notes or [note for _, note in answers]
-            open_paths = {path for shard in shards for path, _ in self._wanted(shard)} - set(self.job.ledger.unread())
+            open_paths = await asyncio.to_thread(self._open_paths, shards)
             documents = [each for each in documents if each.path in open_paths and not self.job.plan]
             files = max(1, files // 2)
+
+    def _open_paths(self, shards: Iterable[Shard]) -> set[str]:
+        return {path for shard in shards for path, _ in self._wanted(shard)} - set(self.job.ledger.unread())
 
     def _wanted(self, shard: Shard) -> list[Subject]:
         subjects = ((piece.document.path, symbol) for piece in shard.pieces for symbol in self.subjects(piece))

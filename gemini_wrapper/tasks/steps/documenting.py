@@ -97,17 +97,7 @@ class Documenter:
     async def reference(self, target: Target, name: str, documents: Sequence[Document]) -> Written:
         symbols = await asyncio.to_thread(_public, documents)
         texts, missed = await self._describe(symbols, target)
-        blocks = [f"# {name} API"]
-        for document, own in symbols.items():
-            blocks += [f"## `{document.path}`"]
-            for symbol in own.values():
-                fence = "````" if "```" in symbol.signature else "```"
-                blocks += [
-                    f"{'####' if symbol.member else '###'} `{symbol.name}`",
-                    f"{fence}{document.language}\n{PLACEHOLDER.sub('…', symbol.signature)}\n{fence}",
-                ]
-                blocks.append(texts.get((document.path, symbol.name), "Not documented.").strip())
-        page = "\n\n".join(blocks) + "\n"
+        page = await asyncio.to_thread(_reference_page, name, symbols, texts)
         return Written({target.path: await self._staged(target, page, [], style=False)} if texts else {}, missed=missed)
 
     async def comments(self, documents: Sequence[Document]) -> Written:
@@ -167,6 +157,20 @@ class Documenter:
     @cached_property
     def _imports(self) -> ImportChecker:
         return ImportChecker(self.author.tree, {})
+
+
+def _reference_page(name: str, symbols: Symbols, texts: dict[Subject, str]) -> str:
+    blocks = [f"# {name} API"]
+    for document, own in symbols.items():
+        blocks += [f"## `{document.path}`"]
+        for symbol in own.values():
+            fence = "````" if "```" in symbol.signature else "```"
+            blocks += [
+                f"{'####' if symbol.member else '###'} `{symbol.name}`",
+                f"{fence}{document.language}\n{PLACEHOLDER.sub('…', symbol.signature)}\n{fence}",
+            ]
+            blocks.append(texts.get((document.path, symbol.name), "Not documented.").strip())
+    return "\n\n".join(blocks) + "\n"
 
 
 def _public(documents: Sequence[Document]) -> Symbols:
