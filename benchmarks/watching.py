@@ -7,11 +7,13 @@ import statistics
 from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.rig import after, completed, peak_megabytes, timed, timed_command
+from gemini_wrapper.jobs.service import RECENT_SESSIONS
 from tests.harness import on_stdio
 
 
 async def both_ways(rig, calls, *, between=lambda: None):
     """`calls` gives each row's tool and arguments. `between` undoes what they did to the project."""
+    await _fill_the_list_of_sessions(rig)
     # The stand-in is busy in this process, and would hold up the client that is timed.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         served = await asyncio.wrap_future(pool.submit(_serve, rig.project, rig.env, list(calls.values())))
@@ -21,6 +23,15 @@ async def both_ways(rig, calls, *, between=lambda: None):
         seconds, reply = await timed_command(rig, tool, after(reply, arguments))
         yield label, f"{figures}; {seconds:.1f} s"
     rig.api.calls.clear()
+
+
+async def _fill_the_list_of_sessions(rig):
+    """`status` reads each session that it lists."""
+    (file := rig.project / "earlier.txt").write_text("Earlier work.\n")
+    async with on_stdio(rig.project, rig.env) as tools:
+        for _ in range(RECENT_SESSIONS):
+            await completed(tools, tools.call("gemini_file_scan", {"path": file.name, "include_content": False}))
+    file.unlink()
 
 
 def _serve(project, env, calls):

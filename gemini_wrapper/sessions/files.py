@@ -3,7 +3,7 @@
 import contextlib
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -59,6 +59,9 @@ class FileStore:
         with contextlib.suppress(FileNotFoundError):
             return (self._sessions / session_id / f"{part}.json").read_bytes()
         return None
+
+    def read_each(self, session_ids: Sequence[str], part: str) -> list[bytes | None]:
+        return [self.read(each, part) for each in session_ids]
 
     @_explained()
     def acquire(self, session_id: str) -> FileLease | None:

@@ -4,7 +4,7 @@ import contextlib
 import math
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import redis
@@ -34,8 +34,8 @@ class RedisStore:
 
     def ids(self) -> list[str]:
         def unexpired() -> list[bytes]:
-            self.client.zremrangebyscore(self.index, "-inf", time.time())
-            found: list[bytes] = self.client.zrange(self.index, 0, -1)
+            batch = self.client.pipeline(transaction=False).zremrangebyscore(self.index, "-inf", time.time())
+            found: list[bytes] = batch.zrange(self.index, 0, -1).execute()[-1]
             return found
 
         return [each.decode() for each in self.attempt(unexpired)]
@@ -43,6 +43,15 @@ class RedisStore:
     def read(self, session_id: str, part: str) -> bytes | None:
         data: bytes | None = self.attempt(lambda: self.client.hget(self.key(session_id), part))
         return data
+
+    def read_each(self, session_ids: Sequence[str], part: str) -> list[bytes | None]:
+        def in_one_trip() -> list[bytes | None]:
+            batch = self.client.pipeline(transaction=False)
+            for session_id in session_ids:
+                batch.hget(self.key(session_id), part)
+            return list(batch.execute())
+
+        return self.attempt(in_one_trip)
 
     def acquire(self, session_id: str) -> "RedisLease | None":
         token, key = secrets.token_hex().encode(), self.key(session_id, "lease")

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -29,6 +29,7 @@ from gemini_wrapper.settings import Settings, cache_folder, state_folder
 T = TypeVar("T")
 M = TypeVar("M", bound=Model)
 
+READ_AT_ONCE = 20
 INTERRUPTED = Failure(code="interrupted", message="The job was interrupted. Its finished calls are kept.")
 
 
@@ -71,7 +72,7 @@ class Sessions:
                 await self.run(lease.release)
 
     async def get(self, session_id: str) -> Session:
-        session = await self._look(self._session, session_id)
+        session = await self._look(lambda: self._session(session_id, self.store.read(session_id, "session")))
         if session is None:
             raise _unknown(session_id)
         return session
@@ -84,10 +85,10 @@ class Sessions:
     async def recent(self, most: int | None, *, backend: str | None = None) -> list[Session]:
         def newest() -> list[Session]:
             found: list[Session] = []
-            for session_id in sorted(filter(SESSION_ID.fullmatch, self.store.ids()), reverse=True):
+            for session_id, stored in self._newest_first():
                 # One damaged session must not hide the others.
                 with contextlib.suppress(DamagedError, NewerFormatError):
-                    session = self._session(session_id)
+                    session = self._session(session_id, stored)
                     if session and backend in (None, session.usage and session.usage.backend):
                         found.append(session)
                 if len(found) == most:
@@ -132,8 +133,14 @@ class Sessions:
     async def _look(self, action: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.wrap_future(self._looking.submit(action, *arguments))
 
-    def _session(self, session_id: str) -> Session | None:
-        session = self._read(session_id, "session", Session)
+    def _newest_first(self) -> Iterator[tuple[str, bytes | None]]:
+        ids = sorted(filter(SESSION_ID.fullmatch, self.store.ids()), reverse=True)
+        for start in range(0, len(ids), READ_AT_ONCE):
+            batch = ids[start : start + READ_AT_ONCE]
+            yield from zip(batch, self.store.read_each(batch, "session"), strict=True)
+
+    def _session(self, session_id: str, stored: bytes | None) -> Session | None:
+        session = _decoded(session_id, stored, Session)
         if session and session.status == "running" and not self.store.is_owned(session_id):
             # The owner may have finished between the two looks.
             session = self._read(session_id, "session", Session)
@@ -142,8 +149,11 @@ class Sessions:
         return session
 
     def _read(self, session_id: str, part: str, shape: type[M]) -> M | None:
-        stored = self.store.read(session_id, part)
-        try:
-            return None if stored is None else shape.model_validate(decode(stored, f"Session {session_id}"))
-        except ValidationError as error:
-            raise DamagedError(f"Session {session_id} is damaged: {error.errors()[0]['msg']}.") from None
+        return _decoded(session_id, self.store.read(session_id, part), shape)
+
+
+def _decoded(session_id: str, stored: bytes | None, shape: type[M]) -> M | None:
+    try:
+        return None if stored is None else shape.model_validate(decode(stored, f"Session {session_id}"))
+    except ValidationError as error:
+        raise DamagedError(f"Session {session_id} is damaged: {error.errors()[0]['msg']}.") from None

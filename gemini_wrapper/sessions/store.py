@@ -1,5 +1,6 @@
 """What a place to keep sessions must do. It sees only names and bytes."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 
@@ -29,6 +30,8 @@ class Store(Protocol):
     def ids(self) -> list[str]: ...
 
     def read(self, session_id: str, part: str) -> bytes | None: ...
+
+    def read_each(self, session_ids: Sequence[str], part: str) -> list[bytes | None]: ...
 
     def acquire(self, session_id: str) -> Lease | None:
         """None while another lease is held."""

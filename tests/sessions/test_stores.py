@@ -56,6 +56,7 @@ def test_what_one_process_writes_another_reads(open_store):
     lease.release()
     other = open_store()
     assert (other.ids(), other.read(ID, "journal/key"), other.read(ID, "absent")) == ([ID], bytes(range(256)), None)
+    assert other.read_each(["absent", ID], "journal/key") == [None, bytes(range(256))]
 
 
 def test_one_owner_at_a_time_who_hears_a_request_to_stop(open_store):
