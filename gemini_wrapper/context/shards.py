@@ -143,9 +143,11 @@ def fitting(wanted: Shard, room: int) -> Shard:
     return Shard(tuple(sorted(pieces, key=lambda piece: (path_order(piece.document.path), piece.start))))
 
 
-def _separation(left: Piece, right: Piece) -> tuple[int, bool, str]:
+def _separation(left: Piece, right: Piece) -> str:
+    """One string, since sorting holds Python's lock throughout, and tuples take far longer."""
     folders = [path_order(piece.document.path)[0] for piece in (left, right)]
-    return -len(commonprefix(folders)), folders[0] != folders[1], digest(right.document.path, str(right.part))  # noqa: RUF071
+    shared = len(commonprefix(folders))  # noqa: RUF071
+    return f"{9999 - shared:04}{folders[0] != folders[1]:d}{digest(right.document.path, str(right.part))}"
 
 
 def _pieces(document: Document, tokens: int) -> Iterator[Piece]:

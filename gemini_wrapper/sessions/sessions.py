@@ -104,7 +104,7 @@ class Sessions:
         """That of its latest turn, which is empty if no turn has ended."""
         if session.turn is None:
             return Result()
-        return await self._look(self._read, session.id, result_part(session.turn), Result) or Result()
+        return await asyncio.to_thread(self._read, session.id, result_part(session.turn), Result) or Result()
 
     async def write(self, lease: Lease, part: str, value: Any) -> None:
         await self.run(lambda: lease.write(part, encode(value)))
