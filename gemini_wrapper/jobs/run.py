@@ -40,6 +40,10 @@ class Run:
             update={"progress": progress, "usage": ledger.usage_so_far(), "tail": ledger.tail}
         )
 
+    @property
+    def is_ending(self) -> bool:
+        return self._working.done()
+
     def stop(self, status: Status) -> None:
         self._stop_as = status
         if not self._working.cancelling():  # A second time would interrupt it as it saves what it has.
@@ -57,11 +61,10 @@ class Run:
                     self._session.settled = max(self._session.settled, 1)
                     raise
                 session, ledger = self._session, self._job.ledger
-                session.turn = max(turn, session.turn or 0)
+                session.turn = max(turn, session.answered)
                 if ledger.stop:
-                    # An earlier run's later turns stand until this one's are made.
-                    return await self._host.sessions.result(session) if turn < session.turn else result
-                session.answered = max(turn, session.answered)
+                    break
+                session.answered = session.turn
                 session.settled = min(session.settled, turn) if ledger.unread() else turn + 1
         return result
 
@@ -72,6 +75,8 @@ class Run:
         else:
             previous = await sessions.read(self._session.id, result_part(turn - 1), Result) or Result()
             result = await self._task.follow_up(self._args, previous, self._order.messages[turn - 1], self._job)
+        if ledger.stop and self._session.answered >= max(turn, 1):
+            raise ledger.stop  # The follow-ups that an earlier run answered stand until this one can replace them.
         if not (result.head or result.staged):  # A run that got nowhere must not erase what an earlier one left.
             result = await sessions.read(self._session.id, result_part(turn), Result) or result
         ledger.ran.update(result.checked)
@@ -146,10 +151,10 @@ class Run:
         try:
             # The report comes first, or a status call that sees the session end would write it at the same time.
             framed = await self._host.framed(session, result or Result())
+            if result is None:
+                await self._host.sessions.run(self._host.shelf.put_record, session)
         finally:
             await self._host.sessions.write(self._lease, "session", session)
-        if result is None:
-            await self._host.sessions.run(self._host.shelf.put_record, session)
         return shortened(*framed)
 
     async def _save(self, session: Session) -> None:

@@ -31,6 +31,12 @@ class Running:
         self._host, self._sessions = host, host.sessions
         self._runs: dict[str, Run] = {}
 
+    async def acquire(self, session_id: str) -> Lease | None:
+        """None if some process runs it. A run here that has said that it is over gets time to let go."""
+        if (run := self._runs.get(session_id)) and run.is_ending:
+            await asyncio.wait([run.reply])
+        return await self._sessions.run(self._sessions.store.acquire, session_id)
+
     async def launch(self, session: Session, order: Order, lease: Lease, *, detach: bool) -> None:
         """Takes over the lease. The session is on record before anyone can be given its id."""
         fresh = {

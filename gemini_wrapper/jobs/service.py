@@ -119,7 +119,7 @@ class Jobs:
         assert isinstance(stored, JobArguments)
         title = clip(" ".join(stored.title().split()), 160)
         session = Session(id=new_session_id(), task=task.name, title=title, status="running", updated=datetime.now(UTC))
-        lease = await self.host.sessions.run(self.host.sessions.store.acquire, session.id)
+        lease = await self._running.acquire(session.id)
         assert lease
         self.host.shelf.allow(session.id, typed)
         await self._running.launch(session, order, lease, detach=args.detaches())
@@ -148,7 +148,7 @@ class Jobs:
     async def _resume(self, session_id: str, message: str | None, *, may_detach: bool) -> bool:
         """False if some process runs it already."""
         sessions = self.host.sessions
-        lease = await sessions.run(sessions.store.acquire, session_id)
+        lease = await self._running.acquire(session_id)
         if lease is None:
             return False
         try:

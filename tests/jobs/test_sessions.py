@@ -2,10 +2,12 @@ import asyncio
 import json
 import stat
 import threading
+import time
 from pathlib import Path
 
 import pytest
 
+from gemini_wrapper.sessions.files import FileLease
 from tests.harness import git, in_process, module, package, run, stored_text, until, write
 from tests.standin.gemini import daily_quota
 from tests.standin.server import Step
@@ -76,6 +78,18 @@ async def test_a_clients_cancel_stops_the_job_and_status_finds_it_again(tools, a
         await asyncio.sleep(0.02)
 
     assert (listed["status"], listed["task"], listed["title"]) == ("partial", "gemini_analyze", ".: security audit")
+    held.set()
+    assert (await tools.resume(session_id=listed["session_id"]))["status"] == "complete"
+
+
+async def test_a_job_resumes_as_soon_as_it_reads_partial(tools, api, held, monkeypatch):
+    write_part = FileLease.write
+    monkeypatch.setattr(FileLease, "write", lambda *arguments: (write_part(*arguments), time.sleep(0.1)))
+    call = asyncio.create_task(tools.analyze(path="."))
+    await until(lambda: api.calls)
+    call.cancel()
+    while (listed := (await tools.status())["result"]["sessions"][0])["status"] == "running":
+        await asyncio.sleep(0.005)
     held.set()
     assert (await tools.resume(session_id=listed["session_id"]))["status"] == "complete"
 
@@ -204,14 +218,12 @@ async def test_resuming_without_quota_loses_no_follow_up(tools, api, project, sm
     answered = await tools.resume(**session, message="First question?")
     assert answered["status"] == "partial" and answered["result"]["answer"]
 
-    api.respond = lambda call: daily_quota()
-    stopped = await tools.resume(**session)
-    assert stopped["error"]["code"] == "quota"
-    assert stopped["result"]["answer"] == (await tools.whole(stopped))["answer"] == answered["result"]["answer"]
-
-    # Now the audit runs to its end, and the first question is what finds the quota spent.
-    api.respond = lambda call: daily_quota() if "First question?" in call.prompt.text else None
-    assert (await tools.resume(**session))["error"]["code"] == "quota"
+    # The quota runs out in the audit, and then in asking the first question again.
+    for last_words in ("", "First question?"):
+        api.respond = lambda call, words=last_words: daily_quota() if words in call.prompt.text else None
+        stopped = await tools.resume(**session, message="Second question?")
+        assert stopped["error"]["code"] == "quota" and "result" not in stopped
+        assert (await tools.whole(stopped))["answer"] == answered["result"]["answer"]
     api.respond = lambda call: None
     last = await tools.whole(await tools.resume(**session, message="Second question?"))
     assert [each["question"] for each in last["conversation"]] == ["First question?"]
