@@ -6,9 +6,8 @@ import contextlib
 import importlib.util
 import time
 import uuid
-from collections.abc import Awaitable, Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from gemini_wrapper.backends.base import Backend, Completion, Request
 from gemini_wrapper.errors import CrashError, NoBackendError, QuotaError, StorageError, WrapperError
@@ -19,8 +18,6 @@ if TYPE_CHECKING:
     from streaq import Worker
 
     from gemini_wrapper.backends.roster import Roster
-
-T = TypeVar("T")
 
 LOOK_SECONDS = 1
 KEPT_SECONDS = 86_400
@@ -33,7 +30,6 @@ class Cluster(Backend):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._capacity, self._counted_at = 0, 0.0
-        self._is_imported = False
 
     def missing(self) -> str | None:
         if not self._settings.redis_url:
@@ -59,6 +55,7 @@ class Cluster(Backend):
             return {"problem": str(error)}
 
     async def complete(self, request: Request) -> Completion:
+        await asyncio.to_thread(importlib.import_module, "gemini_wrapper.backends.queue")  # Slow, the first time.
         from gemini_wrapper.backends import queue as wire
 
         task_id = uuid.uuid4().hex
@@ -94,10 +91,10 @@ class Cluster(Backend):
             await queue.redis.delete([queue.task_key + task_id])
 
         try:
-            return wire.from_reply(await self._connected(send_and_wait))
+            return wire.from_reply(await wire.connected(self._settings, send_and_wait))
         except (asyncio.CancelledError, NoBackendError, QuotaError):
             with contextlib.suppress(WrapperError):
-                await self._connected(withdraw, patient=False)
+                await wire.connected(self._settings, withdraw, patient=False)
             raise
 
     async def close(self) -> None:
@@ -123,11 +120,3 @@ class Cluster(Backend):
                 f"No worker is live in the namespace {namespace}. Start one with gemini-wrapper worker."
             )
         return total
-
-    async def _connected(self, action: "Callable[[Worker[Any]], Awaitable[T]]", *, patient: bool = True) -> T:
-        if not self._is_imported:
-            await asyncio.to_thread(importlib.import_module, "gemini_wrapper.backends.queue")
-            self._is_imported = True
-        from gemini_wrapper.backends.queue import connected
-
-        return await connected(self._settings, action, patient=patient)

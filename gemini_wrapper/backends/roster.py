@@ -28,6 +28,7 @@ class Roster:
         self._lease_ms = int(settings.lease_seconds * 1000)
         # Its own, so that a count does not wait behind a job's work, nor a renewal land after a leave.
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="roster")
+        self._look: asyncio.Task[list[Presence]] | None = None
 
     async def announce(self, name: str, presence: Presence) -> None:
         def announce() -> None:
@@ -48,7 +49,10 @@ class Roster:
                 self._client.srem(self._index, *gone)
             return [Presence.model_validate_json(each) for each in stored if each]
 
-        return await self._run(present)
+        # Those who ask at the same time share one look.
+        if not self._look or self._look.done():
+            self._look = asyncio.create_task(self._run(present))
+        return await asyncio.shield(self._look)
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
