@@ -18,8 +18,9 @@ _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}|[A-Z]{3,}(?![a-z])")
 _UNPRONOUNCEABLE = re.compile(r"(?i)^[^aeiouy]+$|[^aeiouy]{5}|^[a-f]+$|q[^ul]|[jvz][^aeiouys]")
 _SWITCH = re.compile(r"[A-Za-z](?=[^A-Za-z_./:-])|[^A-Za-z_./:-](?=[A-Za-z])|[a-z](?=[A-Z])")
 _NO_PASSWORD = re.compile(r"(?i)\w*passw(or)?d\d|\w+_\w+")
+_ATTRIBUTE = re.compile(r"(?i)[a-z]\w*(\??\.[a-z]\w*)+")
 # Code that is given as a password says what it holds, as `form.password1` does and `john.doe1984` does not.
-_ATTRIBUTE = re.compile(r"(?i)(?=self\.|this\.|.*\.\w*(pass|pw|secret|key|token|cred|hash))[a-z]\w*(\??\.[a-z]\w*)+")
+_TELLING_NAME = re.compile(r"^(self|this)\.|((?<![A-Za-z])|(?=[A-Z]))(?i:pass|pw|secret|key|token|cred|hash)")
 _HOST = re.compile(r"(https?://)?([a-z0-9-]+\.)+[a-z]{2,6}/?")
 _SHORTEST_REPEATED = 8
 _PEM = re.compile(rb"(?s)BEGIN[A-Z0-9 ]{0,40}PRIVATE KEY((?:(?!--- ?(?:BEGIN|END) ).){0,30000}+)")
@@ -88,7 +89,7 @@ def _is_secret(finding: "Finding") -> bool:
     if _TEMPLATE.search(value):
         return False
     if finding.rule_id.endswith(".password"):
-        is_code = ".quoted." not in finding.rule_id and _ATTRIBUTE.fullmatch(value)
+        is_code = ".quoted." not in finding.rule_id and _ATTRIBUTE.fullmatch(value) and _TELLING_NAME.search(value)
         return _mixes_letters_and_digits(value) and not (is_code or _NO_PASSWORD.fullmatch(value))
     return _looks_random(value) or not finding.rule_id.endswith(".random")
 

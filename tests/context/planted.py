@@ -43,7 +43,7 @@ LINES = [
     ("password: {}", "Summer.2042"),
     ('password = "{}"', "john.doe1984"),
     ("PGPASSWORD={} psql", "jane.roe1985"),
-    ("password: {}", "blue.river77"),
+    ("password: {}", "blue.monkey77"),
     ('process.env.API_KEY || "{}"', noise(32)),
     ('#define API_KEY "{}"', noise(32)),
     ("ENV API_KEY {}", noise(32)),

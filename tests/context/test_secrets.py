@@ -33,6 +33,8 @@ def test_a_secret_is_masked_and_nothing_else(line, secret):
         "curl --pinnedpubkey 'sha256//ce118b51897f4452dc' https://example.com",
         'key = "aes-256-gcm"',
         "password = form.data.password1",
+        "password = password1.value",
+        "password = user1.newPassword",
         "const password = base64Value;",
         'PASSWORD_HASHER = "argon2id"',
         "See community.auth0.com and releases.jfrog.io.",

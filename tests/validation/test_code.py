@@ -19,7 +19,7 @@ VALID = {name: f"{source}\n" for name, (source, _, _) in CASES.items()} | {
     "base.sh": "echo $((10#$x + 1))\n",
     "b.d.ts": "interface A<in out T, out U> {}\nexport default function (): void;\ndeclare module 'm' {\n  global {}\n}\n",
     "overloads.ts": "interface A {\n  <T>(a: T): T\n  <T, U>(a: T, b: U): U\n  from: string\n  in_reply_to: string\n}\n",
-    "variance.ts": "interface A<\n  /** Shape. */\n  out T,\n> {}\n",
+    "variance.ts": "interface A<\n  /** Shape. */\n  out T,\n> {}\nfor (const k /* key */ in B) {}\n",
     "words.js": "const a = 1;\nexport { a as null, a as void };\n",
     "tsconfig.base.json": '{\n  "strict": true, /* All checks. */\n}\n',
     "a.nix": "{ a = 1; }\n",
