@@ -181,6 +181,15 @@ def is_running(process):
         return False
 
 
+def descendants(detail, parent=None):
+    """Each running one, with what psutil's method of that name says of it. Any may end while we look."""
+    found = {}
+    for each in psutil.Process(parent).children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            found[each] = getattr(each, detail)()
+    return {each: value for each, value in found.items() if is_running(each)}
+
+
 def stored_text(*folders):
     return "\n".join(
         file.read_bytes().decode(errors="replace") for each in folders for file in each.rglob("*") if file.is_file()

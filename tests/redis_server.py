@@ -66,7 +66,11 @@ class RedisServer:
         self._process.wait()
 
     def live_workers(self):
-        return len(self.client.keys("*:workers:*"))
+        return set(self.client.keys("*:workers:*"))
+
+    def working(self):
+        """Two keys for each worker: ours that counts it, and streaq's once it takes calls."""
+        return self.live_workers() | set(self.client.keys("streaq:*:health:*"))
 
     def everything(self):
         readers = {b"hash": self.client.hgetall, b"string": self.client.get}
@@ -77,7 +81,7 @@ class RedisServer:
 def workers(server, environments):
     """Each has an empty folder and no checkout."""
     with contextlib.ExitStack() as stack:
-        processes, before = [], server.live_workers()
+        processes, before, deadline = [], server.working(), time.monotonic() + 60
         for env in environments:
             processes.append(
                 stack.enter_context(
@@ -85,7 +89,7 @@ def workers(server, environments):
                 )
             )
             stack.callback(processes[-1].terminate)
-        while server.live_workers() < before + len(processes):
-            assert all(process.poll() is None for process in processes)
+        while len(server.working() - before) < 2 * len(processes):
+            assert all(process.poll() is None for process in processes) and time.monotonic() < deadline
             time.sleep(0.05)
         yield processes

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.context.samples import pdf, png
-from tests.harness import flaws_in, git, in_process, is_running, module, package, places, until, write
+from tests.harness import descendants, flaws_in, git, in_process, module, package, places, until, write
 from tests.real.test_gemini_cli import AWKWARD
 from tests.standin.gemini import daily_quota
 from tests.standin.server import Step
@@ -32,10 +32,6 @@ def name(request, monkeypatch):
 def vendor(name, connect, project):
     write(project, {"app.py": module("app", flaws=range(20))})
     return connect(name)
-
-
-def children():
-    return [each for each in psutil.Process().children(recursive=True) if is_running(each)]
 
 
 async def test_a_prompt_arrives_byte_for_byte_and_attaches_nothing(tools, vendor, name, home, project):
@@ -110,11 +106,11 @@ async def test_cancel_ends_the_call_and_closing_ends_every_process_and_no_key_is
     async with in_process() as tools:
         session = {"session_id": (await tools.analyze(path=".", wait_seconds=0))["session_id"]}
         await until(lambda: vendor.calls)
-        environments = [each.environ() for each in children()]
+        environments = list(descendants("environ").values())
         async with asyncio.timeout(3):
             assert (await tools.cancel(**session))["status"] == "cancelled"
 
-    assert not children() and "not-yours" not in str(environments)
+    assert not descendants("name") and "not-yours" not in str(environments)
     assert ("GEMINI_API_KEY" in str(environments)) == (name in ("gemini", "any-acp"))
     assert any(each.get("GEMINI_WRAPPER_DEPTH") == "1" for each in environments)
 
@@ -123,7 +119,7 @@ async def test_the_cli_has_a_lower_priority_than_we_have(tools, vendor):
     vendor.script(Step(delay=60))
     await tools.analyze(path=".", wait_seconds=0)
     await until(lambda: vendor.calls)
-    assert {each.nice() for each in children()} == {min(19, psutil.Process().nice() + 10)}
+    assert set(descendants("nice").values()) == {min(19, psutil.Process().nice() + 10)}
 
 
 async def test_no_configuration_of_the_repository_runs_or_is_obeyed(tools, vendor, name, project, tmp_path):

@@ -5,11 +5,22 @@ import json
 import os
 import signal
 
-import psutil
 import pytest
 
 from gemini_wrapper.backends import warm
-from tests.harness import cli_path, flaws_in, in_process, is_running, module, on_stdio, package, places, until, write
+from tests.harness import (
+    cli_path,
+    descendants,
+    flaws_in,
+    in_process,
+    is_running,
+    module,
+    on_stdio,
+    package,
+    places,
+    until,
+    write,
+)
 from tests.standin.server import Step
 
 pytestmark = pytest.mark.usefixtures("gemini_cli")
@@ -18,7 +29,7 @@ AWKWARD = '/init say "a b" & 100% $(x) $HOME @dataclass @./ @.env @app.py foo\\d
 
 
 def clis(parent=None):
-    return [each for each in psutil.Process(parent).children(True) if is_running(each) and "--acp" in each.cmdline()]
+    return [each for each, words in descendants("cmdline", parent).items() if "--acp" in words]
 
 
 async def test_text_arrives_byte_for_byte_with_little_around_it(tools, api, project):

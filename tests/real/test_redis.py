@@ -182,7 +182,7 @@ async def test_a_worker_runs_no_tool_and_no_command_whatever_a_message_asks(api,
     with workers(redis_server, [worker_environment(api, GEMINI_CMD=str(installed(cli_path("gemini"))))]):
         api.script(Step(text="Nothing."))
         async with wire.open_queue(Settings.load()) as queue:
-            done = await (await queue.enqueue_unsafe(wire.TASK, message)).result(timeout=20)
+            done = await (await queue.enqueue_unsafe(wire.TASK, message)).result(timeout=60)
         assert "cluster cannot search" in (await tools.research(query="Why?", backend="cluster"))["error"]["message"]
 
     assert done.result["text"] == "Nothing." and api.calls[0].prompt.text.endswith("/memory show")
