@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 
 TAIL_BYTES = 16_000
 GRACE_SECONDS = 0.15
-NICENESS = 10
+NICENESS = 5
 _LEADER = "trap '' TERM; read _; kill -TERM 0; sleep 0.3; kill -KILL 0"
 
 

@@ -119,7 +119,7 @@ async def test_the_cli_has_a_lower_priority_than_we_have(tools, vendor):
     vendor.script(Step(delay=60))
     await tools.analyze(path=".", wait_seconds=0)
     await until(lambda: vendor.calls)
-    assert set(descendants("nice").values()) == {min(19, psutil.Process().nice() + 10)}
+    assert set(descendants("nice").values()) == {min(19, psutil.Process().nice() + 5)}
 
 
 async def test_no_configuration_of_the_repository_runs_or_is_obeyed(tools, vendor, name, project, tmp_path):
