@@ -3,9 +3,9 @@
 import difflib
 import json
 import re
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer
 
 from gemini_wrapper.errors import WrapperError
 
@@ -30,10 +30,15 @@ class Model(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
+def with_a_break(item: Json) -> Json:
+    """A hook for compiled code that goes through a long list: other threads get a turn only while Python code runs."""
+    return item
+
+
 class Listing(Model):
     """A named list of a result, most important item first."""
 
-    items: list[Json]
+    items: list[Annotated[Json, AfterValidator(with_a_break), PlainSerializer(with_a_break)]]
     brief: tuple[str, ...] = ()
     """The fields to keep of an item when the reply has no room for all of them."""
     shown: int | None = None

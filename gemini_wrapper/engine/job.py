@@ -56,7 +56,7 @@ class Job:
 
     async def gather(self, selection: Selection) -> Corpus:
         corpus = await asyncio.to_thread(gather, selection, self.roots, max_tokens=self.settings.max_input_tokens)
-        self.adopt(corpus)
+        await asyncio.to_thread(self.adopt, corpus)
         return corpus
 
     def adopt(self, corpus: Corpus) -> None:

@@ -59,10 +59,11 @@ class Ledger:
         self._started = time.monotonic()
 
     def note_gathered(self, corpus: Corpus) -> None:
+        """It may run in a thread, so it replaces what others could be going through."""
         self.base = corpus.base
-        self.documents |= {document.path: document for document in corpus.documents}
+        self.documents = self.documents | {document.path: document for document in corpus.documents}
         self.secrets = self.secrets.and_also(secrets_of(corpus.documents))
-        self._skipped |= corpus.skipped
+        self._skipped = self._skipped | corpus.skipped
         self.ran.add("completeness")
 
     def hear(self, text: str) -> None:

@@ -7,7 +7,18 @@ from datetime import UTC, datetime
 from typing import Any
 
 from gemini_wrapper.errors import InputError, StorageError
-from gemini_wrapper.results import Failure, Input, Json, Model, Progress, Status, Usage, Validation, compact
+from gemini_wrapper.results import (
+    Failure,
+    Input,
+    Json,
+    Model,
+    Progress,
+    Status,
+    Usage,
+    Validation,
+    compact,
+    with_a_break,
+)
 
 FORMAT = 1
 SESSION_ID = re.compile(r"\d{6}-\d{6}-[0-9a-f]{6}")
@@ -95,7 +106,7 @@ def _in_slices(value: Any) -> str:
 
 def decode(stored: bytes, name: str) -> Any:
     try:
-        envelope = json.loads(stored)
+        envelope = json.loads(stored, object_hook=with_a_break)
         version, data = envelope["format"], envelope["data"]
     except (ValueError, LookupError, TypeError):
         raise DamagedError(f"{name} is damaged. Start the job again: finished calls come from the cache.") from None
