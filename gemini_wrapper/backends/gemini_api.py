@@ -71,6 +71,9 @@ class GeminiApi(Backend):
         import httpx2
         from google.genai import Client, types
 
+        # The SDK builds these on first use, which would hold up the event loop.
+        for shape in (types.GenerateContentConfig, types.Part, types.GenerateContentResponse, types.Candidate):
+            shape.model_rebuild()
         try:
             # Left to itself, the SDK takes aiohttp wherever that is installed, whose errors are others.
             self._http = httpx2.AsyncClient(timeout=None, follow_redirects=True)
