@@ -11,7 +11,6 @@ RUNS = {
     **dict.fromkeys((*peers.ALL, *core.ALL), ()),
     **dict.fromkeys((*matrix.ALL, *wide.ON_EVERY_BACKEND), EVERYWHERE),
     wide.ten_djangos: [("gemini-api", "files")],
-    wide.many_sessions: [("gemini-api", "files"), ("gemini-api", "Redis")],
     **dict.fromkeys((*cluster.ALL, *faults.ALL), ()),
 }
 BENCHMARKS = {each.__name__: each for each in RUNS}

@@ -2,7 +2,7 @@
 
 import statistics
 
-from benchmarks.models import answers_every_tool
+from benchmarks.models import able_to_search, answers_every_tool
 from benchmarks.rig import EARLIER, add_pytest, after, commit_all, completed, timed, timed_command
 from gemini_wrapper.jobs.tools import TASKS, TOOLS
 from tests.harness import module, on_stdio, write
@@ -34,8 +34,7 @@ def _set_up(project):
 
 async def _one_round(rig, call):
     """The seconds of each call in turn."""
-    # Only some of Codex's models can search.
-    shared = {"model": "gpt-5.5"} if rig.env["GEMINI_WRAPPER_BACKEND"] == "codex" else {}
+    shared = able_to_search(rig)
     times, reply = [], {}
     for name, arguments in JOBS.items():
         seconds, reply = await call(name, after(reply, arguments) | (shared if name in TASKS else {}))

@@ -24,6 +24,11 @@ def answers_every_tool(stand_in):
     model.members["findings"] = lambda prompt: model.findings(prompt) if prompt.files else [fact]
 
 
+def able_to_search(rig):
+    """The arguments for it. Only some of Codex's models can."""
+    return {"model": "gpt-5.5"} if rig.env["GEMINI_WRAPPER_BACKEND"] == "codex" else {}
+
+
 @contextlib.contextmanager
 def rig_on(backend, store):
     """A rig whose `env` chooses these, and whose `api` is that backend's stand-in."""

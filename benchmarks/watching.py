@@ -13,7 +13,7 @@ from tests.harness import on_stdio
 
 async def both_ways(rig, calls, *, between=lambda: None):
     """`calls` gives each row's tool and arguments. `between` undoes what they did to the project."""
-    await _fill_the_list_of_sessions(rig)
+    await add_sessions(rig, RECENT_SESSIONS)  # `status` reads each one that it lists.
     # The stand-in is busy in this process, and would hold up the client that is timed.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         served = await asyncio.wrap_future(pool.submit(_serve, rig.project, rig.env, list(calls.values())))
@@ -25,11 +25,10 @@ async def both_ways(rig, calls, *, between=lambda: None):
     rig.api.calls.clear()
 
 
-async def _fill_the_list_of_sessions(rig):
-    """`status` reads each session that it lists."""
+async def add_sessions(rig, count):
     (file := rig.project / "earlier.txt").write_text("Earlier work.\n")
     async with on_stdio(rig.project, rig.env) as tools:
-        for _ in range(RECENT_SESSIONS):
+        for _ in range(count):
             await completed(tools, tools.call("gemini_file_scan", {"path": file.name, "include_content": False}))
     file.unlink()
 

@@ -3,9 +3,9 @@
 import shutil
 
 from benchmarks.core import AUDIT
-from benchmarks.models import answers_every_tool
+from benchmarks.models import able_to_search, answers_every_tool
 from benchmarks.rig import EARLIER, add_pytest, command_seconds, commit_all, completed, median_seconds
-from benchmarks.watching import both_ways
+from benchmarks.watching import add_sessions, both_ways
 from tests.harness import DJANGO, copy_python_files, git, module, on_stdio, write
 from tests.standin.server import Step
 from tests.tasks.test_generate import writes
@@ -134,10 +134,22 @@ async def many_tests(rig):
         yield row
 
 
+async def many_sources(rig):
+    answers_every_tool(rig.api)
+    rig.api.pages = sites = [f"site{n}.example" for n in range(500)]
+    rig.api.model.prose = lambda prompt: "".join(f"A fact (https://{site}/page).\n" for site in sites)
+    rig.api.model.members["questions"] = [f"What is new in part {n}?" for n in range(5)]
+    rig.api.model.members["findings"] = [
+        {"title": f"Fact {n}", "content": "A fact.", "sources": [f"S{n}"]} for n in range(1, 201)
+    ]
+    arguments = {"query": "What is new?", "depth": "deep", "max_results": 200} | able_to_search(rig)
+    async for row in both_ways(rig, {"Deep research: 500 sources, 200 findings": ("gemini_research", arguments)}):
+        yield row
+
+
 async def many_sessions(rig):
+    await add_sessions(rig, 1_000)
     async with on_stdio(rig.project, rig.env) as tools:
-        for number in range(1_000):
-            await completed(tools, tools.delegate(task=f"Count to {number}."))
         job = await median_seconds(lambda: completed(tools, tools.delegate(task="One more.")), 9)
         listing = await median_seconds(tools.status, 9)
     command = await command_seconds(rig, rig.env, "status")
@@ -147,5 +159,5 @@ async def many_sessions(rig):
 
 ON_EVERY_BACKEND = (
     *(one_django, reading_django, changing_django, large_change, write_delegate),
-    *(many_files, one_large_file, many_findings, many_tests),
+    *(many_files, one_large_file, many_findings, many_tests, many_sources, many_sessions),
 )
