@@ -6,7 +6,7 @@ import time
 
 from benchmarks.rig import command_seconds, completed, median_seconds, timed
 from tests.harness import DJANGO, copy_python_files, module, on_stdio, write
-from tests.standin.gemini import limited
+from tests.standin.google_accounts import limited
 from tests.standin.server import Step
 
 AUDIT = {"path": ".", "pattern": "**/*.py", "focus": "security"}
@@ -54,7 +54,7 @@ async def django(rig):
 
 async def rate_limit(rig):
     copy_python_files(DJANGO, rig.project)
-    rig.api.respond = limited(250_000, minute=1)
+    rig.api.account = limited(250_000, minute=1)
     async with on_stdio(rig.project, rig.env) as tools:
         seconds, reply = await timed(completed(tools, tools.analyze(**AUDIT)))
     refused, least = sum(call.status == 429 for call in rig.api.calls), reply["usage"]["input_tokens"] / 250_000

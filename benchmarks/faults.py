@@ -9,7 +9,7 @@ import psutil
 from mcp import MCPError
 
 from tests.harness import is_running, on_stdio, package, write
-from tests.standin.gemini import rate_limit
+from tests.standin.google_errors import rate_limit
 from tests.standin.server import Step
 
 JOBS, AT_ONCE, FAULT_RATE = 200, 20, 0.2

@@ -50,26 +50,87 @@ class IneligibleError(AuthError):
     """The login is valid, but this kind of account may not use the CLI."""
 
 
+class RestrictedError(AuthError):
+    """The vendor has limited or disabled the account."""
+
+
 class RefusedError(StopError):
     """The service refuses the request itself, so sending it again cannot help."""
 
     code = "refused"
 
 
+class ModelUnavailableError(RefusedError):
+    """This login cannot have the model at all. Waiting cures nothing."""
+
+    def __init__(self, message: str, *, why: str) -> None:
+        super().__init__(message)
+        self.why = why
+
+
+class NoSearchError(RefusedError):
+    """This login may not search the web, with any model."""
+
+
 class QuotaError(StopError):
     code = "quota"
 
+    def __init__(
+        self, message: str, *, daily_calls: int | None = None, is_free: bool = False, is_for_all_models: bool = False
+    ) -> None:
+        super().__init__(message)
+        self.daily_calls = daily_calls
+        self.is_free = is_free
+        self.is_for_all_models = is_for_all_models
 
-class RateLimitError(StopError):
+
+class JobStoppedError(StopError):
+    """What a call raises once something else has stopped its job."""
+
+    code = "interrupted"
+
+
+class TooManyCallsError(StopError):
+    """The job needs more calls than the key gets in a day."""
+
+    code = "quota"
+
+
+class BusyError(StopError):
+    """A refusal that passes, and so is waited out until the job's deadline."""
+
+    cause: str
+    """What `progress` says that the job waits on."""
+    retry_after: float | None = None
+
+
+class OverloadError(BusyError):
+    code = "overloaded"
+    cause = "overloaded service"
+
+
+class RateLimitError(BusyError):
     code = "rate_limit"
+    cause = "rate limit"
 
     def __init__(
-        self, message: str, *, retry_after: float | None = None, tokens: int | None = None, calls: int | None = None
+        self,
+        message: str,
+        *,
+        retry_after: float | None = None,
+        tokens: int | None = None,
+        calls: int | None = None,
+        is_free: bool = False,
     ) -> None:
         super().__init__(message)
         self.retry_after = retry_after
         self.tokens = tokens
         self.calls = calls
+        self.is_free = is_free
+
+
+class SpendingRateError(RateLimitError):
+    cause = "spending limit"
 
 
 class DeadlineError(StopError):
@@ -90,6 +151,8 @@ class UnreadError(WrapperError):
     """This prompt got no usable answer. A smaller one may."""
 
     code = "unread"
+    call_key: str | None = None
+    """Of the prompt's first call, under which to remember that it was split."""
 
 
 class BlockedError(UnreadError):

@@ -127,6 +127,8 @@ class Progress(Model):
     total: int
     eta_seconds: int | None = None
     waiting_on: str | None = None
+    retry_seconds: int | None = None
+    """While a refusal is waited out, the time until the next try."""
 
 
 class Failure(Model):

@@ -73,6 +73,7 @@ class Settings(BaseModel):
     depth: int = Field(0, ge=0)
     flash_model: str | None = None
     pro_model: str | None = None
+    project: str | None = None
     roots: Annotated[tuple[str, ...], _split_at(os.pathsep)] = ()
     session_dir: str | None = None
     redis_url: str | None = Field(None, repr=False)
@@ -93,9 +94,6 @@ class Settings(BaseModel):
     @property
     def user_namespace(self) -> str:
         return self.namespace or getpass.getuser()
-
-    def model_for(self, tier: str) -> str | None:
-        return self.pro_model if tier == "pro" else self.flash_model
 
     @classmethod
     def load(cls) -> Self:

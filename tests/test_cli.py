@@ -8,7 +8,7 @@ import pytest
 from gemini_wrapper.__main__ import JOB_COMMANDS
 from gemini_wrapper.jobs.tools import TASKS
 from tests.harness import COMMAND, module, package, run, until, write
-from tests.standin.gemini import daily_quota
+from tests.standin.google_errors import daily_quota
 from tests.standin.server import Step
 
 

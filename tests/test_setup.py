@@ -1,6 +1,8 @@
 """Installing the package, registering it with real clients, and `doctor`."""
 
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,14 +14,17 @@ from pathlib import Path
 import pytest
 
 from gemini_wrapper import __version__
-from tests.harness import TOOLS, cli_path, module, run, stored_text, write
+from tests.harness import TOOLS, cli_path, module, on_stdio, run, stored_text, write
 from tests.real.test_clients import finishes
+from tests.standin.google_accounts import Free, Overloaded
+from tests.standin.google_errors import invalid
+from tests.standin.google_rules import FLASH, HYDROGEN, LITE, PRO
 from tests.standin.server import Step
 
 ROOT = TOOLS.parent
 
 
-def test_the_wheel_runs_the_main_job_outside_the_checkout(project, tmp_path):
+def test_the_wheel_runs_the_readmes_first_command_on_a_free_key_outside_the_checkout(api, project, tmp_path):
     source, env = tmp_path / "source", tmp_path / "env"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "tests", "build", "*.egg-info", "__pycache__"))
     pip, offline = [sys.executable, "-m", "pip"], ["--no-deps", "--no-index", "--quiet"]
@@ -38,6 +43,14 @@ def test_the_wheel_runs_the_main_job_outside_the_checkout(project, tmp_path):
         ).stdout
 
     assert "app.py:20" in installed("analyze", ".", "--format", "html") and __version__ in installed("--version")
+    api.account, api.model.severity, api.model.flaw = (
+        Overloaded(Free(minute=0.5), seconds=0.5),
+        "high",
+        r"\bsubprocess\.run\(",
+    )
+    shutil.copytree(ROOT / "gemini_wrapper", project / "gemini_wrapper", ignore=shutil.ignore_patterns("__pycache__"))
+    assert json.loads(installed("analyze", "gemini_wrapper", "--json"))["status"] == "complete"
+    assert {call.status for call in api.calls} >= {200, 503}
     assert (site / "gemini_wrapper/py.typed").exists() and list(site.glob("*.dist-info/licenses/LICENSE"))
 
 
@@ -131,16 +144,70 @@ async def test_a_server_started_in_the_home_folder_takes_its_first_root_as_the_p
 
 
 @pytest.mark.parametrize(("client", "top"), [("cursor", "mcpServers"), ("vscode", "servers")])
-def test_other_clients_get_a_snippet(client, top):
-    assert (
-        json.loads(run("install", client, "--print").stdout)[top]["gemini-wrapper"]["env"]["GEMINI_API_KEY"]
-        == "${env:GEMINI_API_KEY}"
-    )
+async def test_an_editor_that_starts_the_server_in_the_home_folder_reaches_its_project(project, home, client, top):
+    write(project, {"app.py": module("app")})
+    write(home, {"diary.txt": "Private."})
+    entry = json.loads(run("install", client).stdout)[top]["gemini-wrapper"]
+    assert (entry["type"], entry["env"]["GEMINI_API_KEY"]) == ("stdio", "${env:GEMINI_API_KEY}")
+
+    def expanded(value):
+        value = re.sub(r"\$\{env:(\w+)\}", lambda match: os.environ[match[1]], value)
+        return value.replace("${workspaceFolder}", str(project))
+
+    env = {"HOME": str(home), "PATH": os.environ["PATH"]} | {
+        name: expanded(each) for name, each in entry["env"].items()
+    }
+    async with on_stdio(home, env, [entry["command"], *entry["args"]]) as tools:
+        assert (await tools.analyze(path="."))["result"]["findings"][0]["path"] == "app.py"
+        assert "outside the allowed" in (await tools.analyze(path="~/diary.txt"))["error"]["message"]
+
+
+@pytest.mark.parametrize("given", ["${workspaceFolder}", "~", ""])
+async def test_cursors_own_variable_names_the_folders_where_ours_does_not(
+    tools, project, home, tmp_path, monkeypatch, given
+):
+    write(tmp_path, {"project/app.py": module("app"), "second/lib.py": module("lib")})
+    monkeypatch.setenv("GEMINI_WRAPPER_PROJECT", given)
+    monkeypatch.setenv("WORKSPACE_FOLDER_PATHS", f"{project},{tmp_path / 'second'}")
+    monkeypatch.chdir(home)
+    statuses = [(await tools.analyze(path=path))["status"] for path in ("app.py", "../second", "~")]
+    assert statuses == ["complete", "complete", "failed"]
+
+
+def test_a_client_cannot_be_its_own_backend():
     assert "client itself" in run("install", "codex", "--backend", "codex").stderr
 
 
-def test_doctor_passes_a_working_set_up_and_live_makes_one_call(api, connect, home):
-    api.model.sloppy = False
+def test_the_store_build_of_claude_desktop_gets_its_own_file_with_the_users_other_servers(home, monkeypatch):
+    package = home / "Local/Packages/Claude_pzs8sxrjxfjjc"
+    package.mkdir(parents=True)
+    write(home, {".config/Claude/claude_desktop_config.json": '{"mcpServers": {"other": {}}}'})
+    monkeypatch.setenv("LOCALAPPDATA", str(home / "Local"))
+    register("claude-desktop", "--root", ".")
+    files = sorted(home.rglob("claude_desktop_config.json"))
+
+    assert files[1] == package / "LocalCache/Roaming/Claude/claude_desktop_config.json"
+    assert [list(json.loads(file.read_text())["mcpServers"]) for file in files] == [["other", "gemini-wrapper"]] * 2
+
+
+async def test_a_stored_key_is_private_serves_a_server_with_no_variables_and_is_never_sent_as_a_file(
+    tools, api, project, home, backend, monkeypatch
+):
+    monkeypatch.delenv("GEMINI_API_KEY")
+    monkeypatch.setenv("GEMINI_WRAPPER_ROOTS", str(home / ".config"))
+    assert "gemini-wrapper key" in run("install", "claude-desktop", "--root", ".").stderr
+    assert run("key", input='"quoted"').returncode == 1
+    stored = run("key", input="\ufeffstored-key\r\n")
+    (file,) = home.rglob("credentials")
+    assert file.stat().st_mode & 0o077 == 0 and "stored-key" not in stored.stdout + stored.stderr
+
+    reply = await tools.analyze(path=str(home / ".config"))
+    assert (reply["usage"]["backend"], reply["input"]["skipped"]) == (backend, {"secret_file": 1})
+    assert {call.headers["x-goog-api-key"] for call in api.calls} == {"stored-key"} and "stored-key" not in api.sent
+    assert run("key", "--forget").returncode == 0 and not file.exists()
+
+
+def test_doctor_passes_a_working_set_up_without_a_call(api, connect, home):
     for name in ("gemini", "codex", "claude"):
         connect(name)
     done = run("doctor")
@@ -149,8 +216,41 @@ def test_doctor_passes_a_working_set_up_and_live_makes_one_call(api, connect, ho
         f"ok {each}" in done.stdout
         for each in ("gemini          0.72.0", "codex           0.177", "claude          2.1", "sessions")
     )
-    assert "ok live call" in run("doctor", "--live").stdout and len(api.calls) == 1
     assert not list(home.glob(".local/state/*/sessions/*/*"))
+
+
+def live_marks():
+    done = run("doctor", "--live")
+    return done.returncode, [tuple(line.split()[:2]) for line in done.stdout.splitlines()[-7:]], done.stdout
+
+
+def test_doctor_live_tries_each_thing_once_and_tells_a_free_key_what_it_lacks(api):
+    api.pages = ["python.org"]
+    things = (HYDROGEN, PRO, FLASH, LITE, "text", "schema", "search")
+    assert live_marks()[:2] == (0, [("ok", each) for each in things])
+    assert len(api.calls) == 7 and max(call.tokens for call in api.calls) < 500
+
+    api.account = Free()
+    code, marks, printed = live_marks()
+    assert (code, marks) == (0, [("--" if each in (PRO, "search") else "ok", each) for each in things])
+    assert printed.count("needs a paid key") == 2
+
+
+def test_doctor_live_works_through_the_cli(api, gemini_cli):
+    api.account, api.pages = Free(), ["python.org"]
+    code, marks, _ = live_marks()
+    assert (code, [mark for mark, _ in marks]) == (0, ["ok", "--", "ok", "ok", "ok", "ok", "--"])
+
+
+def test_doctor_live_fails_on_a_refused_feature_or_key(api):
+    api.pages = ["python.org"]
+    api.respond = lambda call: invalid("JSON mode is not enabled") if "responseMimeType" in str(call.body) else None
+    code, marks, printed = live_marks()
+    assert (code, marks[-2]) == (1, ("!!", "schema")) and "JSON mode is not enabled" in printed
+
+    api.respond = lambda call: invalid("API key not valid. Please pass a valid API key.")
+    code, _, printed = live_marks()
+    assert (code, printed.count("API key not valid")) == (1, 1)
 
 
 def test_doctor_gives_the_remedy_for_each_problem(connect, home, monkeypatch):

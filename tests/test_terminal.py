@@ -11,7 +11,7 @@ import time
 import pytest
 
 from tests.harness import COMMAND, PROGRAMS, module, package, run, until, write
-from tests.standin.gemini import daily_quota
+from tests.standin.google_errors import daily_quota
 from tests.standin.server import Step
 from tests.tasks.test_generate import SHOP, writes
 

@@ -84,6 +84,8 @@ class Agent:
                 finally:
                     del self._turns[session]
         except TimeoutError:
+            if turn.refusal:
+                raise AgentError(*turn.refusal) from None
             raise SilenceError(f"{self._name} sent nothing for {silence_seconds:g} s.") from None
         return turn
 

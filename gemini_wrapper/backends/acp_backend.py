@@ -1,6 +1,7 @@
 """Any agent that speaks ACP, as the user names it in settings. What its own tools can reach is up to the agent."""
 
 import re
+from dataclasses import replace
 
 from gemini_wrapper.backends.acp_agent import Agent, AgentError
 from gemini_wrapper.backends.base import Completion, Request
@@ -8,8 +9,8 @@ from gemini_wrapper.backends.program import ProgramBackend
 from gemini_wrapper.backends.warm import WarmAgent
 from gemini_wrapper.errors import (
     AuthError,
-    BlockedError,
     CrashError,
+    OverloadError,
     QuotaError,
     RateLimitError,
     TooLargeError,
@@ -45,7 +46,7 @@ class AcpBackend(ProgramBackend):
         except AgentError as error:
             raise self._explain(error) from None
         if turn.response.get("stopReason") == "refusal":
-            raise BlockedError(f"{self.name} refused to answer.")
+            return replace(turn.completion(request.model), obstacle="filter", reason="refusal")
         return turn.completion(request.model)
 
     async def close(self) -> None:
@@ -64,4 +65,6 @@ class AcpBackend(ProgramBackend):
             return TooLargeError(said)
         if "quota" in said.lower() and "retry" not in said.lower():
             return QuotaError(said)
+        if error.code in (503, 529):
+            return OverloadError(said)
         return RateLimitError(said) if error.code == 429 else CrashError(said)

@@ -1,14 +1,18 @@
 """One prompt to an ACP agent: what it says, and what it is allowed to do."""
 
 import asyncio
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gemini_wrapper.backends.base import Completion, Request
+from gemini_wrapper.errors import OverloadError, RateLimitError
 from gemini_wrapper.programs import is_agent_configuration
 from gemini_wrapper.results import Json
 
 REFUSAL = {"outcome": "cancelled"}
+# How Gemini CLI tells, as a thought, that Google refused a call and that it will try again.
+_RETRY = re.compile(r'(?s)\[Retry \d+/\d+\] (.*"code":\s*(429|503)\b.*)\. Retrying in (\d+)s\.\.\.')
 
 
 @dataclass
@@ -20,9 +24,11 @@ class Turn:
     chunks: list[str] = field(default_factory=list)
     searches: int = 0
     response: Json = field(default_factory=dict)
+    refusal: tuple[int, str] | None = None
+    """The status and body of a refusal for which the turn was ended, so that the engine does the waiting."""
 
     def hear(self, update: Json) -> None:
-        if not self.silence.expired():
+        if not (self.silence.expired() or self.refusal):
             self.silence.reschedule(asyncio.get_running_loop().time() + self.silence_seconds)
         kind = update.get("sessionUpdate")
         # Text before a retry is void, and text before a tool call is not yet the answer.
@@ -32,7 +38,16 @@ class Turn:
             self.searches += 1
         if kind == "agent_message_chunk":
             self.chunks.append(update["content"].get("text", ""))
-            self.request.on_text(self.chunks[-1])
+            self.request.monitor.hear(self.chunks[-1])
+        if kind == "agent_thought_chunk" and (retry := _RETRY.fullmatch(update["content"].get("text", ""))):
+            self._hear_retry(int(retry[2]), retry[1], int(retry[3]))
+
+    def _hear_retry(self, status: int, body: str, seconds: int) -> None:
+        if self.request.workspace:  # An agent's run is too long to repeat.
+            self.request.monitor.wait((OverloadError if status == 503 else RateLimitError).cause, seconds)
+        elif not self.silence.expired():
+            self.refusal = status, body
+            self.silence.reschedule(0)
 
     def decide(self, asked: Json) -> Json:
         """Only a `write` delegate's edits inside its copy are allowed, and none to an agent's own configuration."""

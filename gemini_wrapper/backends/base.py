@@ -1,10 +1,11 @@
 """What the engine needs from any way of reaching a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal, Protocol
 
+from gemini_wrapper.backends.monitor import Monitor
 from gemini_wrapper.results import Access, Json, Tier
 
 SYSTEM_PROMPT = (
@@ -14,11 +15,16 @@ SYSTEM_PROMPT = (
 OWN_DEFAULT = "default"
 """As a model: whichever the CLI would choose."""
 
+Thinking = Literal["low", "medium"]
+Obstacle = Literal["filter", "recitation", "thinking", "account", "size"]
+"""What ended an answer early: a content filter, likeness to published text, output used up by thinking, a restricted
+account, or a prompt that had to be split."""
+
 
 @dataclass(frozen=True)
 class Request:
     prompt: str = field(repr=False)
-    model: str
+    model: str = OWN_DEFAULT
     schema: Json | None = None
     """Also in the prompt, for backends that cannot enforce one."""
     attachments: tuple[tuple[str, bytes], ...] = field(default=(), repr=False)
@@ -28,8 +34,13 @@ class Request:
     """For `read` and `write`: the private copy that the agent must be confined to."""
     resume: str | None = None
     """The CLI's own session to go on with, if it still has it."""
-    on_text: Callable[[str], None] = lambda _: None
-    """Gets the answer as it arrives."""
+    thinking: Thinking | None = None
+    """None leaves it to the model."""
+    tokens: int = 0
+    """Estimated."""
+    key: str = ""
+    """The same for requests that deserve the same answer."""
+    monitor: Monitor = field(default_factory=Monitor, repr=False)
 
 
 @dataclass(frozen=True)
@@ -53,10 +64,38 @@ class Completion:
     searches: int = 0
     sources: tuple[Source, ...] = ()
     session_id: str | None = None
+    obstacle: Obstacle | None = None
+    reason: str = ""
+    """The service's own word for the obstacle."""
+    backend: str = ""
+    cache_slot: tuple[str, str] | None = None
+    """The request's key and who was asked, if it may be stored."""
+    is_cached: bool = False
+    notes: tuple[str, ...] = ()
+    """Why this model answered, and not the first choice."""
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    id: str
+    thinking: Thinking | None = None
+    is_named: bool = False
+    """By the user, who must hear that it is unknown rather than get another."""
+    is_last_resort: bool = False
+    """Too weak to take over from a model that has only run out for the day."""
+    free_daily_calls: int | None = None
+
+
+class Completer(Protocol):
+    """A backend, or a wrapper around one."""
+
+    async def complete(self, request: Request) -> Completion: ...
 
 
 class Backend(ABC):
     name: str
+    vendor: str | None = None
+    """Backends of one vendor know the same model ids."""
     max_prompt_tokens = 1_000_000
     attachment_types: tuple[str, ...] = ("image/", "application/pdf")
     is_confined = True
@@ -74,8 +113,16 @@ class Backend(ABC):
         """`read` and `write` only where the agent is known to stay inside its workspace."""
         return access in ("none", "search")
 
-    def model_for(self, tier: Tier) -> str:
-        return OWN_DEFAULT
+    def default_models(self, tier: Tier) -> list[ModelChoice]:
+        """The best first. Each gives way to the next."""
+        return [ModelChoice(OWN_DEFAULT)]
+
+    def named_model(self, model: str) -> ModelChoice:
+        return ModelChoice(model, is_named=True)
+
+    def seems_free(self) -> bool:
+        """Whether its key was refused as a free one in the last day."""
+        return False
 
     async def capacity(self) -> int | None:
         """How many calls it can take at once, if that is not for the settings to say."""

@@ -15,8 +15,8 @@ from gemini_wrapper.backends.program import ProgramBackend
 from gemini_wrapper.disk import write_atomically
 from gemini_wrapper.errors import (
     AuthError,
-    BlockedError,
     CrashError,
+    OverloadError,
     QuotaError,
     RateLimitError,
     RefusedError,
@@ -84,7 +84,7 @@ class Claude(ProgramBackend):
             return await self.complete(replace(request, resume=None))
         if not heard.result:
             raise CrashError(f"Claude Code exited with code {child.exit_code}. {child.last_words}")
-        if heard.result.get("is_error") and heard.error != "max_output_tokens":
+        if heard.result.get("is_error") and heard.error != "max_output_tokens" and not heard.was_refused:
             raise heard.explanation()
         return heard.completion()
 
@@ -110,7 +110,7 @@ class _Heard:
         self.session_id = event.get("session_id", self.session_id)
         match event:
             case {"type": "stream_event", "event": {"delta": {"text": str(text)}}}:
-                self.request.on_text(text)
+                self.request.monitor.hear(text)
             case {"type": "stream_event", "event": {"type": "message_delta", "delta": {"stop_reason": reason}}}:
                 self.usage |= event["event"].get("usage", {})
                 self.was_cut = reason == "max_tokens" and bool(self.texts)
@@ -142,13 +142,13 @@ class _Heard:
             searches=self.searches,
             sources=tuple(self.sources),
             session_id=self.session_id,
+            obstacle="filter" if self.was_refused else None,
+            reason="refusal" if self.was_refused else "",
         )
 
     def explanation(self) -> WrapperError:
         words = str(self.result.get("result") or self.result.get("errors")).split()
         said = f"Claude Code says: {clip(' '.join(words), 400)}"
-        if self.was_refused:
-            return BlockedError(said)
         if self.error == "authentication_failed":
             return AuthError(f"{said} {SIGN_IN}")
         if self.resets_at:
@@ -158,6 +158,8 @@ class _Heard:
             return QuotaError(said)
         if self.error == "rate_limit":
             return RateLimitError(said)
+        if re.search(r"(?i)\b(503|529)\b|overloaded", said):
+            return OverloadError(said)
         if re.search(r"(?i)too (long|large)", said):
             return TooLargeError(said)
         return RefusedError(said) if self.error in ("invalid_request", "model_not_found") else CrashError(said)

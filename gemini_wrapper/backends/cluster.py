@@ -9,7 +9,7 @@ import uuid
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from gemini_wrapper.backends.base import Backend, Completion, Request
+from gemini_wrapper.backends.base import Backend, Completion, ModelChoice, Request
 from gemini_wrapper.errors import CrashError, NoBackendError, QuotaError, StorageError, WrapperError
 from gemini_wrapper.results import Access, Json, Tier
 from gemini_wrapper.settings import Settings
@@ -39,8 +39,8 @@ class Cluster(Backend):
     def offers(self, access: Access) -> bool:
         return access == "none"
 
-    def model_for(self, tier: Tier) -> str:
-        return tier  # Each worker decides what that means.
+    def default_models(self, tier: Tier) -> list[ModelChoice]:
+        return [ModelChoice(tier)]  # Each worker decides what that means.
 
     async def capacity(self) -> int:
         if not self.missing() and time.monotonic() - self._counted_at > LOOK_SECONDS:
@@ -66,6 +66,7 @@ class Cluster(Backend):
             model=request.model,
             enforced_schema=request.schema,
             attachments=attachments,
+            thinking=request.thinking,
         )
 
         async def send_and_wait(queue: "Worker[Any]") -> Json:

@@ -19,6 +19,7 @@ from gemini_wrapper.errors import (
     AuthError,
     BlockedError,
     CrashError,
+    OverloadError,
     QuotaError,
     RateLimitError,
     RefusedError,
@@ -109,7 +110,7 @@ class Codex(ProgramBackend):
                 ending.get("error", {}).get("message") or f"It exited with code {child.exit_code}. {child.last_words}"
             )
             raise _explain(said, (await self.details()).get("version"))
-        request.on_text("".join(texts[-1:]))
+        request.monitor.hear("".join(texts[-1:]))
         return Completion(
             text="".join(texts[-1:]),
             model=str(config.get("model", OWN_DEFAULT)),
@@ -182,6 +183,7 @@ def _explain(message: str, version: str | None) -> WrapperError:
         ),
         (r"usage limit|quota exceeded", QuotaError(said)),
         (r"\b429\b|rate limit", RateLimitError(said)),
+        (r"\b503\b|overloaded|at capacity", OverloadError(said)),
         (r"ran out of room|input_too_large", TooLargeError(said)),
         (r"content_filter|flagged", BlockedError(said)),
         (

@@ -7,13 +7,15 @@ from typing import get_args
 
 from gemini_wrapper.backends.acp_agent import Agent, AgentError
 from gemini_wrapper.backends.base import Completion, Request
+from gemini_wrapper.backends.gemini_base import GeminiBackend
 from gemini_wrapper.backends.gemini_folders import CliFolders
+from gemini_wrapper.backends.gemini_models import FLASH, LITE, PRO
 from gemini_wrapper.backends.gemini_traces import take_traces
-from gemini_wrapper.backends.google_errors import classify
 from gemini_wrapper.backends.program import ProgramBackend
 from gemini_wrapper.backends.warm import WarmAgent
-from gemini_wrapper.errors import AuthError, CrashError, QuotaError, TooLargeError, WrapperError
-from gemini_wrapper.results import Access, Tier
+from gemini_wrapper.errors import AuthError, CrashError, ModelUnavailableError, QuotaError, TooLargeError, WrapperError
+from gemini_wrapper.gemini_key import find_key, key_in_environment
+from gemini_wrapper.results import Access
 from gemini_wrapper.settings import Settings
 
 # Without -m, every prompt first goes whole to a router model.
@@ -30,11 +32,13 @@ ARGUMENTS = (
 )
 
 
-class GeminiCli(ProgramBackend):
+class GeminiCli(GeminiBackend, ProgramBackend):
     name = "gemini"
     title = "Gemini CLI"
     package = "@google/gemini-cli"
     login_variables = ("GEMINI_API_KEY*", "GEMINI_CLI_HOME", "GEMINI_CLI_CUSTOM_HEADERS", "GOOGLE_*", "CLOUDSDK_*")
+    # The CLI knows which of each kind a Code Assist login may have.
+    aliases = {PRO.id: "pro", FLASH.id: "flash", LITE.id: "flash-lite"}
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings, settings.gemini_cmd)
@@ -48,9 +52,6 @@ class GeminiCli(ProgramBackend):
     def offers(self, access: Access) -> bool:
         return super().offers(access) or not self._folders.user_adds_folders()
 
-    def model_for(self, tier: Tier) -> str:
-        return self.settings.model_for(tier) or tier
-
     def prepare(self, access: Access) -> None:
         self._agents[access if self.offers(access) else "none"].prepare()
 
@@ -59,7 +60,7 @@ class GeminiCli(ProgramBackend):
             async with self._agents["none"].use(0) as agent:
                 await agent.open_session(self._folders.locked_down("none"), "flash")
         except (AgentError, WrapperError) as error:
-            return str(_explain(error) if isinstance(error, AgentError) else error)
+            return str(self._explain(error, Request("", "flash")) if isinstance(error, AgentError) else error)
         return None
 
     async def complete(self, request: Request) -> Completion:
@@ -73,12 +74,17 @@ class GeminiCli(ProgramBackend):
                 finally:
                     sources = await asyncio.to_thread(take_traces, session, request.access, self._folders.temporary)
         except AgentError as error:
-            raise _explain(error) from None
+            raise self._explain(error, request) from None
         # This stop reason is about the input.
         if turn.response.get("stopReason") == "max_tokens":
             raise TooLargeError("The prompt does not fit the model's window.")
         models = turn.response.get("_meta", {}).get("quota", {}).get("model_usage") or [{"model": request.model}]
-        return replace(turn.completion(models[-1]["model"]), sources=sources)
+        answered = models[-1]["model"]
+        if request.model.startswith("gemini-") and not answered.startswith(request.model):
+            why = f"Gemini CLI puts {answered} in its place"
+            raise ModelUnavailableError(f"{request.model} cannot be used: {why}. Pass backend gemini-api.", why=why)
+        self.has_searched |= bool(turn.searches)
+        return replace(turn.completion(answered), sources=sources)
 
     async def close(self) -> None:
         await asyncio.gather(*(agent.close() for agent in set(self._agents.values())))
@@ -93,11 +99,12 @@ class GeminiCli(ProgramBackend):
             "NO_COLOR": "1",
             "NO_BROWSER": "true",
         }
+        if not key_in_environment() and (stored := find_key()):
+            env["GEMINI_API_KEY"] = stored
         return await Agent.start(self.title, [self.program, *ARGUMENTS], cwd=folder, env=env)
 
-
-def _explain(error: AgentError) -> WrapperError:
-    explained = classify(401 if error.code == -32000 else error.code, str(error))
-    if error.code == 0 and not isinstance(explained, AuthError | QuotaError):
-        return CrashError(f"Gemini CLI {error}")
-    return explained
+    def _explain(self, error: AgentError, request: Request) -> WrapperError:
+        explained = self.explain(401 if error.code == -32000 else error.code, str(error), request)
+        if error.code == 0 and not isinstance(explained, AuthError | QuotaError):
+            return CrashError(f"Gemini CLI {error}")
+        return explained

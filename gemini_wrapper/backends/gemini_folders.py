@@ -14,6 +14,7 @@ from gemini_wrapper.settings import APP, cache_folder
 
 _READING = ["list_directory", "read_file", "glob", "grep_search"]
 _EDITING = ["write_file", "replace"]
+_NO_MODEL = {"model": "none", "isLastResort": True, "actions": {}, "stateTransitions": {}}
 
 # Tools, and how many model calls one prompt may make. The API has refused an empty list of tools, so even `none`
 # keeps one, which can list only our own empty folder.
@@ -70,7 +71,10 @@ def _settings(access: Access) -> Json:
         "hooksConfig": {"enabled": False},
         "skills": {"enabled": False},
         "ide": {"enabled": False},
-        "experimental": {"enableAgents": False, "autoMemory": False},
+        # A model in one of the CLI's chains is retried ten times whatever `maxAttempts` says, or silently swapped.
+        # Replacing the chains needs this experiment, under which the CLI's search calls lose their search tool.
+        "experimental": {"enableAgents": False, "autoMemory": False, "dynamicModelConfiguration": access != "search"},
+        "modelConfigs": {"modelChains": {name: [_NO_MODEL] for name in ("lite", "default", "preview")}},
         "context": {"includeDirectoryTree": False},
         "model": {
             "disableLoopDetection": True,

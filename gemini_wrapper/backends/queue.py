@@ -9,10 +9,11 @@ from functools import partial
 from typing import Any, TypeVar
 
 from coredis.exceptions import RedisError
+from pydantic import TypeAdapter
 from streaq import Worker
 
 from gemini_wrapper import errors
-from gemini_wrapper.backends.base import Completion
+from gemini_wrapper.backends.base import Completion, Thinking
 from gemini_wrapper.redis_client import TIMEOUT_SECONDS, redis_failure
 from gemini_wrapper.results import Json, Model
 from gemini_wrapper.settings import APP, Settings
@@ -22,7 +23,13 @@ T = TypeVar("T")
 TASK = "complete"
 MOST_DELIVERIES = 5
 _OUTAGES = (RedisError, OSError, errors.StorageError)
-_SENT_BACK = (errors.BlockedError, errors.TooLargeError, errors.RefusedError, errors.RateLimitError)
+_SENT_BACK = (
+    errors.BlockedError,
+    errors.TooLargeError,
+    errors.RefusedError,
+    errors.RateLimitError,
+    errors.OverloadError,
+)
 
 
 class Call(Model):
@@ -34,6 +41,7 @@ class Call(Model):
     enforced_schema: Json | None = None
     attachments: list[tuple[str, str]] = []
     """MIME type and Base64."""
+    thinking: Thinking | None = None
 
 
 def open_queue(settings: Settings) -> Worker[Any]:
@@ -85,4 +93,5 @@ def from_reply(reply: Json) -> Completion:
     if "code" in reply:
         kind = next((each for each in _SENT_BACK if each.code == reply["code"]), errors.CrashError)
         raise kind(f"On a worker: {reply['message']}")
-    return Completion(*(reply[name] for name in ("text", "model", "input_tokens", "output_tokens", "finished")))
+    taken = ("text", "model", "input_tokens", "output_tokens", "finished", "obstacle", "reason", "notes")
+    return TypeAdapter(Completion).validate_python({name: reply[name] for name in taken if name in reply})

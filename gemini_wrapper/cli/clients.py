@@ -18,6 +18,7 @@ from gemini_wrapper.results import Json
 from gemini_wrapper.settings import APP, Settings, codex_config_file, variable
 
 _LOGINS = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "ANTHROPIC_API_KEY", "CODEX_API_KEY")
+_STORE_BUILD = re.compile(r"(Claude|Anthropic\w*\.Claude\w*)_\w+")
 _PASSED_IF_SET = re.compile(
     r"(GOOGLE|GEMINI_CLI|CLOUDSDK|ANTHROPIC|OPENAI|XDG|SSL_CERT)_\w+|(CODEX_HOME|CLAUDE_CONFIG_DIR|NODE_EXTRA_CA_CERTS)"
     r"|(?i:(https?|all|no)_proxy)|DBUS_SESSION_BUS_ADDRESS|KF_RULE_CACHE_DIR"
@@ -45,6 +46,9 @@ class Client:
     register: Callable[[Registration], None] | None = None
     itself: str | None = None
     """The backend that would be the client calling itself."""
+    project: str | None = None
+    """How it spells the open folder, if it starts servers elsewhere."""
+    snippet_goes: str | None = None
 
 
 def registration(client: Client, roots: Sequence[Path], backend: str | None) -> Registration:
@@ -54,6 +58,7 @@ def registration(client: Client, roots: Sequence[Path], backend: str | None) -> 
         variable("wait_seconds"): str(client.wait_seconds),
         variable("client"): client.itself,
         variable("backend"): backend,
+        variable("project"): client.project,
         variable("roots"): os.pathsep.join(str(root.resolve()) for root in roots),
     }
     chosen = {name: value for name, value in env.items() if value}
@@ -72,8 +77,8 @@ def _is_wanted(name: str) -> bool:
     return bool(os.environ.get(name))
 
 
-def _json(top: str, reference: str | None = None) -> Callable[[Registration], str]:
-    return lambda server: json.dumps({top: {APP: server.entry(reference)}}, indent=2)
+def _json(top: str, reference: str | None = None, **more: str) -> Callable[[Registration], str]:
+    return lambda server: json.dumps({top: {APP: more | server.entry(reference)}}, indent=2)
 
 
 def _run(name: str, *arguments: str, check: bool = True) -> None:
@@ -136,13 +141,24 @@ def _codex_snippet(server: Registration) -> str:
 
 
 def _claude_desktop(server: Registration) -> None:
-    file = platformdirs.user_config_path("Claude", appauthor=False, roaming=True) / "claude_desktop_config.json"
+    usual = platformdirs.user_config_path("Claude", appauthor=False, roaming=True) / "claude_desktop_config.json"
+    # Windows gives the Store build a copy of that folder, whose file hides the usual one once it exists.
+    packages = Path(os.environ["LOCALAPPDATA"], "Packages").glob("*Claude*_*") if "LOCALAPPDATA" in os.environ else ()
+    files = [each / "LocalCache/Roaming/Claude" / usual.name for each in packages if _STORE_BUILD.fullmatch(each.name)]
+    contents: dict[Path, bytes | None] = {}
     try:
-        config = json.loads(file.read_bytes().strip() or b"{}") if file.exists() else {}
-        config.setdefault("mcpServers", {})[APP] = server.entry()
-        replace_all({file.resolve(): f"{json.dumps(config, indent=2, ensure_ascii=False)}\n".encode()})
+        for file in [*files, usual] if usual.exists() or not files else files:
+            start = next(filter(Path.exists, (file, usual)), None)
+            config = json.loads((start and start.read_bytes().strip()) or b"{}")
+            config.setdefault("mcpServers", {})[APP] = server.entry()
+            contents[file.resolve()] = f"{json.dumps(config, indent=2, ensure_ascii=False)}\n".encode()
+        replace_all(contents)
     except (OSError, ValueError, AttributeError, TypeError) as error:
         raise SettingsError(f"{file} was left as it is, since it cannot be updated: {error}") from None
+
+
+def _editor(top: str, snippet_goes: str) -> Client:
+    return Client(45, _json(top, "${{env:{}}}", type="stdio"), project="${workspaceFolder}", snippet_goes=snippet_goes)
 
 
 CLIENTS = {
@@ -150,6 +166,10 @@ CLIENTS = {
     "claude-desktop": Client(45, _json("mcpServers"), _claude_desktop, itself="claude"),
     "codex": Client(240, _codex_snippet, _codex, itself="codex"),
     "gemini": Client(300, _json("mcpServers", "${}"), _gemini, itself="gemini"),
-    "cursor": Client(45, _json("mcpServers", "${{env:{}}}")),
-    "vscode": Client(45, _json("servers", "${{env:{}}}")),
+    "cursor": _editor("mcpServers", "~/.cursor/mcp.json"),
+    "vscode": _editor(
+        "servers",
+        "the file that MCP: Open User Configuration opens, or to .vscode/mcp.json. Without one open folder, VS Code "
+        "cannot fill in ${workspaceFolder}: write the path there",
+    ),
 }

@@ -10,7 +10,7 @@ import click
 
 from gemini_wrapper import __version__
 from gemini_wrapper.cli.running import within_jobs
-from gemini_wrapper.cli.setup import doctor, install
+from gemini_wrapper.cli.setup import doctor, install, key
 from gemini_wrapper.cli.tools import command_for, pack
 from gemini_wrapper.cli.upkeep import clean, watch
 from gemini_wrapper.jobs.running import DETACHED_COMMAND
@@ -30,7 +30,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*map(command_for, TOOLS.values()), pack, watch, clean, install, doctor],
+    commands=[*map(command_for, TOOLS.values()), pack, watch, clean, install, key, doctor],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="gemini-wrapper")

@@ -38,6 +38,8 @@ def describe(progress: Progress, usage: Usage) -> str:
         notes.append(f"{progress.eta_seconds // 60}:{progress.eta_seconds % 60:02} left")
     if progress.waiting_on != "model" or not notes:
         notes.append(f"waiting on {progress.waiting_on}")
+    if progress.retry_seconds:
+        notes.append(f"next try in {progress.retry_seconds} s")
     return ", ".join(notes)
 
 

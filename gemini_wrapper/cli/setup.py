@@ -1,6 +1,5 @@
-"""The commands for getting started: `install` and `doctor`."""
+"""The commands for getting started: `install`, `key` and `doctor`."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -8,6 +7,8 @@ import click
 
 from gemini_wrapper.cli.clients import CLIENTS, registration
 from gemini_wrapper.cli.running import within_jobs
+from gemini_wrapper.errors import WrapperError
+from gemini_wrapper.gemini_key import find_key, key_file, store_key
 from gemini_wrapper.jobs.checkup import check_up
 from gemini_wrapper.jobs.service import Jobs
 from gemini_wrapper.reports.plain import visible
@@ -45,16 +46,34 @@ def install(client: str, roots: tuple[Path, ...], backend: str | None, only_prin
         click.echo(f"Registered with {client}. Restart it, and check the rest with: gemini-wrapper doctor")
 
     within_jobs(act)
-    if client == "claude-desktop":
-        click.echo(
-            "It passes on none of your variables. Sign in to Gemini CLI, or keep its key in ~/.gemini/.env.", err=True
-        )
-    if client == "gemini" and not (backend or os.environ.get("GEMINI_API_KEY")):
+    if chosen.snippet_goes:
+        click.echo(f"Add that to {chosen.snippet_goes}.", err=True)
+    if client == "claude-desktop" and not key_file().exists():
+        click.echo("It passes on none of your variables. Store your API key once with: gemini-wrapper key", err=True)
+    if client == "gemini" and not (backend or find_key()):
         click.echo("It will not call itself. Run this again with GEMINI_API_KEY set, or with --backend.", err=True)
 
 
 @click.command()
-@click.option("--live", is_flag=True, help="Also make one tiny call to the default backend.")
+@click.option("--forget", is_flag=True, help="Delete the stored key.")
+def key(forget: bool) -> None:
+    """Store a Gemini API key in a private file, for clients that pass no variables on.
+
+    It is asked for, or read from standard input. GEMINI_API_KEY wins over it.
+    """
+    if forget:
+        typed = None
+    else:
+        typed = click.prompt("Gemini API key", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.read()
+    try:
+        file = store_key(typed and typed.lstrip("\ufeff").strip())
+    except WrapperError as error:
+        raise click.ClickException(str(error)) from None
+    click.echo(f"Deleted {file}." if forget else f"Stored in {file}. Try it with: gemini-wrapper doctor --live")
+
+
+@click.command()
+@click.option("--live", is_flag=True, help="Also try text, a schema, each default model and search, a tiny call each.")
 def doctor(live: bool) -> None:
     """Check the settings, roots, sessions and backends, and say how to mend what is wrong."""
 
@@ -62,7 +81,7 @@ def doctor(live: bool) -> None:
         states = set()
         async for subject, state, words in check_up(jobs, live=live):
             mark, colour = _MARKS[state]
-            click.echo(f"{click.style(mark, fg=colour, bold=True)} {subject:<16}{visible(words)}")
+            click.echo(f"{click.style(mark, fg=colour, bold=True)} {subject:<15} {visible(words)}")
             states.add(state)
         return "problem" in states
 

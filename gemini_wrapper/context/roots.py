@@ -16,24 +16,31 @@ class OutsideRootsError(InputError):
     """A path that exists but that the user has not opened to us."""
 
 
-def launch_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd()).resolve()
+def launch_folders(settings: Settings) -> list[Path]:
+    """The project and any other folders of its workspace. None where a desktop client has started us outside one."""
+    own = [settings.project, os.environ.get("CLAUDE_PROJECT_DIR") or Path.cwd()]
+    cursors = os.environ.get("WORKSPACE_FOLDER_PATHS", "").split(",")
+    # An editor with no folder open leaves its variable as it is, or makes it the home folder.
+    named = [Path(each).expanduser().resolve() for each in (*own, *cursors) if each and "${" not in str(each)]
+    folders = [each for each in named if each not in (Path(each.anchor), Path.home().resolve())]
+    is_from_editor = named[0] not in folders or bool(settings.project)
+    return list(dict.fromkeys(folders if is_from_editor else folders[:1]))
 
 
 @dataclass(frozen=True)
 class Roots:
     project: Path | None
-    """The launch folder. If that is `/` or the home folder, where a desktop client starts, the first listed root."""
+    """The launch folder or, where there is none, the first listed root."""
     allowed: tuple[Path, ...]
     cwd: Path
     """What relative paths start from."""
 
     @classmethod
-    def of(cls, launch: Path, settings: Settings) -> Self:
-        listed = tuple(Path(root).expanduser().resolve() for root in settings.roots)
-        if launch in (Path(launch.anchor), Path.home().resolve()) and launch not in listed:
-            return cls(project=listed[0], allowed=listed, cwd=listed[0]) if listed else cls(None, (), launch)
-        return cls(project=launch, allowed=(launch, *listed), cwd=launch)
+    def of(cls, settings: Settings) -> Self:
+        listed = [Path(root).expanduser().resolve() for root in settings.roots]
+        here = Path.cwd().resolve()
+        allowed = (*(launch_folders(settings) or [here] * (here in listed)), *listed)
+        return cls(allowed[0], allowed, allowed[0]) if allowed else cls(None, (), here)
 
     def allowing(self, paths: Iterable[Path]) -> Self:
         return replace(self, allowed=(*self.allowed, *paths))

@@ -1,14 +1,15 @@
-"""What the two ways of asking, for JSON and for text, have in common."""
+"""The calls that make one answer, and what to do about each way in which a reply can fail."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from gemini_wrapper.backends.base import Completion
+from gemini_wrapper.backends.base import Completer, Completion, Obstacle, Request
 from gemini_wrapper.engine.prompts import Prompt
-from gemini_wrapper.errors import BlockedError, InvalidAnswerError, UnreadError
+from gemini_wrapper.errors import BlockedError, InvalidAnswerError, RestrictedError, TooLargeError, UnreadError
 from gemini_wrapper.results import Json
 
 T = TypeVar("T")
@@ -17,8 +18,20 @@ MOST_REPAIRS = 2
 MOST_CONTINUATIONS = 50
 MOST_FRUITLESS_CUTS = 4
 MOST_UNREAD_REPLIES = 1
-EMPTY = "The model's answer was empty: it was blocked, thinking used up the output, or the service is overloaded."
+EMPTY = (
+    "The model's answer was empty twice. A filter may have blocked it, thinking may have used up the output, or the "
+    "account may be restricted. The backend gemini-api can tell which."
+)
 NO_RECEIPTS = "The model did not return the receipts, so it may not have seen every file."
+RECITED = (
+    "Gemini stopped its answer twice for resembling published text (RECITATION), as happens with licences and "
+    "well-known code. Exclude such files with pattern, or use another backend."
+)
+OVERTHOUGHT = "The model used up its output on thinking, even at a low level. Ask for less at a time."
+RESTRICTED = (
+    "Google has limited or disabled this account under its Prohibited Use Policy (PUP_LIMITED_DISABLED), so no model "
+    "will answer. See https://aistudio.google.com for its notice and how to appeal, or use another backend."
+)
 
 _THREAD = ThreadPoolExecutor(1, thread_name_prefix="answers")
 
@@ -29,20 +42,70 @@ async def aside(work: Callable[..., T], *arguments: object) -> T:
 
 
 @dataclass(frozen=True)
-class Exchange:
-    """The line to a model for one question, and a draft of its answer that outlives a crash."""
-
-    call: Callable[[Prompt], Awaitable[Completion]]
-    draft: Any
-    save_draft: Callable[[Any], Awaitable[None]]
-    heard: Sequence[Completion] = ()
-    """Every reply to `call` so far."""
-
-
-@dataclass(frozen=True)
 class Answer:
     value: Any
     rejected: list[Json] = field(default_factory=list)
+
+
+class Exchange:
+    """No request is sent twice: another try says what went wrong with the last."""
+
+    def __init__(self, model: Completer, first: Prompt) -> None:
+        self._model, self._first = model, first
+        self.heard: list[Completion] = []
+        self.first_key: str | None = None
+        self._obstacles: set[Obstacle] = set()
+        self._tries: Counter[str] = Counter()
+
+    async def call(self, prompt: Prompt) -> Completion:
+        """A reply with some text."""
+        empty = 0
+        while True:
+            completion = await self._send(prompt)
+            self._note_obstacle(completion)
+            if completion.text.strip():
+                return completion
+            empty += not completion.obstacle
+            if empty > MOST_UNREAD_REPLIES:
+                raise UnreadError(EMPTY)
+
+    async def _send(self, prompt: Prompt) -> Completion:
+        self._tries[prompt.key] += 1
+        if self._obstacles or self._tries[prompt.key] > 1:
+            prompt = prompt.followed_by("again", obstacles=self._obstacles, attempt=self._tries[prompt.key])
+        request = Request(
+            prompt=prompt.text,
+            schema=prompt.schema.enforced if prompt.schema else None,
+            attachments=prompt.attachments,
+            access=prompt.tools.access,
+            workspace=prompt.tools.workspace,
+            resume=prompt.tools.resume,
+            thinking="low" if "thinking" in self._obstacles else None,
+            tokens=prompt.tokens,
+            key=prompt.key,
+        )
+        self.first_key = self.first_key or request.key
+        if request.workspace and self.heard:  # The agent remembers the prompt, and must not do the work again.
+            postscript = prompt.text.removeprefix(self._first.text.rstrip("\n")).lstrip()
+            request = replace(request, prompt=postscript, resume=self.heard[-1].session_id)
+        self.heard.append(await self._model.complete(request))
+        return self.heard[-1]
+
+    def _note_obstacle(self, completion: Completion) -> None:
+        """Recitation and too much thinking each get one more try, in another way. Nothing helps with the others."""
+        match completion.obstacle:
+            case "account":
+                raise RestrictedError(RESTRICTED)
+            case "size":
+                raise TooLargeError(completion.reason)
+            case "filter":
+                raise BlockedError(f"The service's filters blocked the answer ({completion.reason}).")
+            case "recitation" if "recitation" in self._obstacles:
+                raise BlockedError(RECITED)
+            case "thinking" if "thinking" in self._obstacles and not completion.text.strip():
+                raise UnreadError(OVERTHOUGHT)
+            case "recitation" | "thinking" as obstacle:
+                self._obstacles.add(obstacle)
 
 
 class Patience:
@@ -52,19 +115,10 @@ class Patience:
         self._calls = self._unread = self._fruitless = 0
 
     async def call(self, exchange: Exchange, prompt: Prompt) -> Completion:
-        """A reply that is neither empty nor blocked."""
         self._calls += 1
         if self._calls > MOST_CONTINUATIONS:
             raise UnreadError(f"The answer was still unfinished after {MOST_CONTINUATIONS} continuations.")
-        while True:
-            try:
-                completion = await exchange.call(prompt)
-            except BlockedError as blocked:
-                self.unread(blocked)
-                continue
-            if completion.text.strip():
-                return completion
-            self.unread(UnreadError(EMPTY))
+        return await exchange.call(prompt)
 
     def unread(self, error: UnreadError) -> None:
         self._unread += 1

@@ -6,7 +6,15 @@ from typing import Generic, TypeVar
 
 from gemini_wrapper.context.shards import Shard
 from gemini_wrapper.engine.ledger import Ledger
-from gemini_wrapper.errors import CrashError, InvalidAnswerError, RefusedError, StopError, TooLargeError, UnreadError
+from gemini_wrapper.errors import (
+    BlockedError,
+    CrashError,
+    InvalidAnswerError,
+    RefusedError,
+    StopError,
+    TooLargeError,
+    UnreadError,
+)
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -51,7 +59,7 @@ class Fanout(Generic[R]):
     async def _whole(self, shard: Shard) -> list[R]:
         results = await self._settle(shard, await self._try(shard), fruitless=0)
         self._lost += not results and self._ledger.gave_up_on(shard.start[0])
-        if self._lost >= MOST_LOST_SHARDS and not self._ledger.steps_done:
+        if self._lost >= MOST_LOST_SHARDS and not self._ledger.monitor.steps_done:
             self._ledger.fail(UnreadError("No shard has had a usable answer, so the others were not sent."))
         return results
 
@@ -59,12 +67,14 @@ class Fanout(Generic[R]):
         try:
             result = await self._work(shard)
         except (StopError, UnreadError) as error:
-            if isinstance(error, UnreadError) and error is not self._ledger.stop:
+            if isinstance(error, UnreadError):
                 return error
             self._faults_in_a_row += 1
             # While other shards get answers, the fault is more likely in this one than in the service.
-            is_isolated = self._ledger.steps_done and self._faults_in_a_row < MOST_LOST_SHARDS and not self._ledger.stop
-            if is_isolated and isinstance(error, CrashError | RefusedError):
+            is_isolated = (
+                self._ledger.monitor.steps_done and self._faults_in_a_row < MOST_LOST_SHARDS and not self._ledger.stop
+            )
+            if is_isolated and (isinstance(error, CrashError) or type(error) is RefusedError):
                 return UnreadError(str(error))
             self._ledger.fail(error)
             return []
@@ -75,8 +85,7 @@ class Fanout(Generic[R]):
     async def _settle(self, shard: Shard, outcome: list[R] | UnreadError, *, fruitless: int) -> list[R]:
         if isinstance(outcome, list):
             return outcome
-        # A wrong answer has been asked for three times already.
-        fruitless += {TooLargeError: 0, InvalidAnswerError: MOST_FRUITLESS_HALVINGS}.get(type(outcome), 1)
+        fruitless += _fruitlessness(outcome, shard)
         halves = await asyncio.to_thread(shard.halves) if fruitless <= MOST_FRUITLESS_HALVINGS else ()
         if not halves:
             self._ledger.give_up(shard, outcome)
@@ -88,3 +97,13 @@ class Fanout(Generic[R]):
             fruitless = 0
         settled = await in_parallel(outcomes, lambda pair: self._settle(*pair, fruitless=fruitless), width=2)
         return [result for results in settled for result in results]
+
+
+def _fruitlessness(error: UnreadError, shard: Shard) -> int:
+    """How much of the allowed halvings this failure uses up."""
+    if isinstance(error, TooLargeError):
+        return 0
+    if len(shard.documents) == 1:  # There is no file to isolate, and a filter objects to its halves as well.
+        return MOST_FRUITLESS_HALVINGS + isinstance(error, BlockedError)
+    # A wrong answer has been asked for three times already.
+    return MOST_FRUITLESS_HALVINGS if isinstance(error, InvalidAnswerError) else 1

@@ -9,14 +9,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
+from gemini_wrapper.backends.client import ModelClient
 from gemini_wrapper.context.corpus import Corpus, gather, too_large
 from gemini_wrapper.context.documents import Document
 from gemini_wrapper.context.roots import Roots
 from gemini_wrapper.context.selecting import Selection
 from gemini_wrapper.context.shards import Shard, plan_shards
 from gemini_wrapper.context.tree import Tree
-from gemini_wrapper.engine.answering import Answerer, Plan, PlannedError
-from gemini_wrapper.engine.calling import Caller
+from gemini_wrapper.engine.answering import Answerer
+from gemini_wrapper.engine.dry_run import DryRun, PlannedError
 from gemini_wrapper.engine.fanout import Fanout, in_parallel
 from gemini_wrapper.engine.journal import Journal
 from gemini_wrapper.engine.ledger import Ledger
@@ -45,13 +46,13 @@ class Job:
         settings: Settings,
         ledger: Ledger,
         journal: Journal,
-        caller: Caller,
-        plan: Plan | None,
-        second: Caller | None = None,
+        caller: ModelClient,
+        plan: DryRun | None,
+        second: ModelClient | None = None,
     ) -> None:
         self.roots, self.settings, self.ledger, self.caller, self.plan = roots, settings, ledger, caller, plan
         self._journal, self._second = journal, second
-        self._answerer = Answerer(ledger, journal, caller, plan)
+        self._answerer = Answerer(ledger, journal, caller)
         self._gathered = ""
 
     async def gather(self, selection: Selection) -> Corpus:
@@ -86,10 +87,10 @@ class Job:
     async def shards(self, documents: Sequence[Document], *, tokens: int, files: int | None = None) -> list[Shard]:
         """Shards with the same boundaries as the last time that these paths were divided."""
         key = digest("shards", self._gathered, str(tokens), str(files))
-        earlier = [(path, part) for path, part in await self._journal.hint(key) or ()]
+        earlier = [(path, part) for path, part in await self._journal.get_hint(key) or ()]
         shards = await asyncio.to_thread(plan_shards, documents, tokens=tokens, files=files, earlier=earlier)
         if len(shards) > 1:
-            await self._journal.share(key, [shard.start for shard in shards])
+            await self._journal.put_hint(key, [shard.start for shard in shards])
         return shards
 
     async def over(self, shards: Sequence[Shard], work: Callable[[Shard], Awaitable[T]]) -> list[T]:
@@ -113,10 +114,10 @@ class Job:
 
         async def counted(item: T) -> R | None:
             result = await self.attempt(work(item))
-            self.ledger.steps_done += result is not None
+            self.ledger.monitor.steps_done += result is not None
             return result
 
-        self.ledger.steps_total += len(items)
+        self.ledger.monitor.steps_total += len(items)
         return await in_parallel(items, counted, width=await self._width())
 
     async def attempt(self, step: Awaitable[T]) -> T | None:

@@ -1,9 +1,14 @@
 """Finished work, by the hash of its inputs: in the session for resuming, and in the cache for other jobs."""
 
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from functools import cache
 from typing import Any, Literal
 
+from pydantic import TypeAdapter
+
 from gemini_wrapper import __version__
-from gemini_wrapper.engine.routing import Target
+from gemini_wrapper.backends.base import Completion
 from gemini_wrapper.hashing import digest
 from gemini_wrapper.results import Result
 from gemini_wrapper.sessions.records import checked_id
@@ -26,26 +31,53 @@ class Journal:
         if self._lease:
             await self._sessions.write(self._lease, f"journal/{key}", value)
 
-    async def find(self, key: str, target: Target | None = None) -> Any:
-        """From this session, whichever model answered; else what `target` gave another job."""
-        value = await self.own(key)
-        if value is None and self._caching == "shared" and (value := await self._sessions.cached(_shared(key, target))):
-            await self.keep(key, value)
-        return value
+    async def get_call(self, key: str, asked: str) -> Completion | None:
+        """From this session, whichever model answered; else what `asked` gave another job."""
+        stored = await self.own(f"call-{key}")
+        if (
+            stored is None
+            and self._caching == "shared"
+            and (stored := await self._sessions.cached(_shared(key, asked)))
+        ):
+            await self.keep(f"call-{key}", stored)
+        return stored and _completions().validate_python(stored)
 
-    async def share(self, key: str, value: Any, target: Target | None = None) -> None:
+    async def put_call(self, key: str, completion: Completion) -> None:
+        await self.keep(f"call-{key}", asdict(completion))
+
+    async def share_calls(self, completions: Iterable[Completion]) -> None:
+        """Only the calls of an answer that has passed its checks are for other jobs."""
+        for each in completions:
+            if each.cache_slot:
+                await self._cache(_shared(*each.cache_slot), asdict(replace(each, notes=(), is_cached=False)))
+
+    async def drop_calls(self, completions: Iterable[Completion]) -> None:
+        """So that a resumed job asks again."""
+        for each in completions:
+            if each.cache_slot:
+                await self.keep(f"call-{each.cache_slot[0]}", None)
+
+    async def put_hint(self, key: str, value: Any) -> None:
         await self.keep(key, value)
-        if self._lease and self._caching != "private":
-            await self._sessions.cache(self._lease, _shared(key, target), value)
+        await self._cache(_shared(key, None), value)
 
-    async def hint(self, key: str) -> Any:
-        """Like `find`, but also for a `fresh` job: what is stored is no model's answer."""
+    async def get_hint(self, key: str) -> Any:
+        """Also for a `fresh` job, since what is stored is no model's answer."""
         return await self.own(key) or await self._sessions.cached(_shared(key, None))
 
     async def result_of(self, session_id: str) -> Result:
         """Another session's."""
         return await self._sessions.result(await self._sessions.get(checked_id(session_id)))
 
+    async def _cache(self, key: str, value: Any) -> None:
+        if self._lease and self._caching != "private":
+            await self._sessions.cache(self._lease, key, value)
 
-def _shared(key: str, target: Target | None) -> str:
-    return digest(__version__, key, str(target))
+
+@cache
+def _completions() -> TypeAdapter[Completion]:
+    return TypeAdapter(Completion)
+
+
+def _shared(key: str, asked: str | None) -> str:
+    return digest(__version__, key, str(asked))

@@ -1,20 +1,21 @@
 """A job's running account of files, calls, checks and progress."""
 
-import time
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from gemini_wrapper.backends.base import Completion
+from gemini_wrapper.backends.client import ModelClient
+from gemini_wrapper.backends.monitor import Monitor
 from gemini_wrapper.context.corpus import Corpus
 from gemini_wrapper.context.documents import DRAFT, Document, secrets_of
 from gemini_wrapper.context.secrets import NO_SECRETS
 from gemini_wrapper.context.shards import Shard
 from gemini_wrapper.errors import (
+    BusyError,
     DeadlineError,
     InvalidAnswerError,
     QuotaError,
-    RateLimitError,
+    TooManyCallsError,
     UnreadError,
     WrapperError,
 )
@@ -25,24 +26,19 @@ from gemini_wrapper.results import (
     Json,
     Listing,
     Outcome,
-    Progress,
     Status,
-    Usage,
     Validation,
     clip,
 )
 
 MOST_WARNINGS = 8
-TAIL_CHARACTERS = 400
 
 
 class Ledger:
     def __init__(self) -> None:
-        self.usage = Usage()
-        self.second_backend: str | None = None
-        self.tail = ""
-        """The end of what the models are writing."""
-        self.activity = "files"
+        self.monitor = Monitor()
+        self.usage = self.monitor.usage
+        self.clients: list[ModelClient] = []
         self.base: Path | None = None
         self.documents: dict[str, Document] = {}
         self.secrets = NO_SECRETS
@@ -50,13 +46,12 @@ class Ledger:
         self.stop: WrapperError | None = None
         """Why no more calls are made."""
         self.ran: set[CheckName] = set()
-        self.shards = self.steps_done = self.steps_total = 0
+        self.shards = 0
         self._failed: set[str] = set()
         self._warnings: list[str] = []
         self.rejected: list[Json] = []
         self._open_pieces: Counter[str] = Counter()
         self._unread: dict[str, str] = {}
-        self._started = time.monotonic()
 
     def note_gathered(self, corpus: Corpus) -> None:
         """It may run in a thread, so it replaces what others could be going through."""
@@ -65,9 +60,6 @@ class Ledger:
         self.secrets = self.secrets.and_also(secrets_of(corpus.documents))
         self._skipped = self._skipped | corpus.skipped
         self.ran.add("completeness")
-
-    def hear(self, text: str) -> None:
-        self.tail = (self.tail + text)[-TAIL_CHARACTERS:]
 
     def warn(self, warning: str) -> None:
         if warning not in self._warnings:
@@ -80,33 +72,23 @@ class Ledger:
             self.warn(str(error))
         else:
             self.stop = self.stop or error
-
-    def count_call(self, backend: str, completion: Completion) -> None:
-        self.usage.calls += 1
-        self.usage.input_tokens += completion.input_tokens
-        self.usage.output_tokens += completion.output_tokens
-        self.count_source(backend, completion.model)
-
-    def count_source(self, backend: str, model: str) -> None:
-        if backend != self.second_backend or self.usage.backend is None:
-            self.usage.backend = backend
-        if model not in self.usage.models:
-            self.usage.models.append(model)
+            for client in self.clients:
+                client.close()
 
     def open(self, shards: Iterable[Shard]) -> None:
         for shard in shards:
             self.shards += 1
-            self.steps_total += 1
+            self.monitor.steps_total += 1
             self._open_pieces.update(piece.document.path for piece in shard.pieces)
 
     def replace(self, shard: Shard, halves: Iterable[Shard]) -> None:
         self.shards -= 1
-        self.steps_total -= 1
+        self.monitor.steps_total -= 1
         self._open_pieces.subtract(piece.document.path for piece in shard.pieces)
         self.open(halves)
 
     def close(self, shard: Shard) -> None:
-        self.steps_done += 1
+        self.monitor.steps_done += 1
         self._open_pieces.subtract(piece.document.path for piece in shard.pieces)
 
     def note_sent(self, shard: Shard | None) -> None:
@@ -156,9 +138,9 @@ class Ledger:
 
     def status(self) -> Status:
         if self.stop:
-            will_pass = isinstance(self.stop, QuotaError | RateLimitError | DeadlineError | UnreadError)
-            return "partial" if will_pass or self.steps_done else "failed"
-        if self.unread() and (self.steps_done or not self._failed):
+            will_pass = isinstance(self.stop, QuotaError | TooManyCallsError | BusyError | DeadlineError | UnreadError)
+            return "partial" if will_pass or self.monitor.steps_done else "failed"
+        if self.unread() and (self.monitor.steps_done or not self._failed):
             return "partial"
         return "invalid" if self._failed else "complete"
 
@@ -175,13 +157,3 @@ class Ledger:
             rejected=len(self.rejected),
             warnings=[clip(warning, 400) for warning in self._warnings[:MOST_WARNINGS]],
         )
-
-    def usage_so_far(self) -> Usage:
-        return self.usage.model_copy(update={"seconds": round(time.monotonic() - self._started, 2)}, deep=True)
-
-    def progress(self, *, throttled: bool) -> Progress:
-        left = self.steps_total - self.steps_done
-        paid = min(self.steps_done, self.usage.calls)
-        eta = round((time.monotonic() - self._started) / paid * left) if paid and left else None
-        waiting_on = "rate limit" if throttled else self.activity
-        return Progress(done=self.steps_done, total=self.steps_total, eta_seconds=eta, waiting_on=waiting_on)

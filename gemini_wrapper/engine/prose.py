@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 
 from gemini_wrapper.engine.exchange import MOST_REPAIRS, NO_RECEIPTS, Answer, Exchange, Patience
 from gemini_wrapper.engine.joining import Markers, anchor_of, continuation, is_loop, unwrap, whole_lines
@@ -26,8 +25,6 @@ async def ask_text(exchange: Exchange, prompt: Prompt, check: TextCheck | None, 
             problems.append(Problem("citations", "No web search was made. Search first, and answer from the results."))
         if not problems:
             return Answer(text)
-        await exchange.save_draft(None)
-        exchange = replace(exchange, draft=None)
         asking = prompt.followed_by("correct", previous=text.removesuffix("\n"), tag=prompt.key[:8], problems=problems)
     raise still_invalid(problems, text)
 
@@ -37,7 +34,7 @@ def text_problems(text: str, check: TextCheck | None) -> list[Problem]:
 
 
 async def _whole_text(exchange: Exchange, prompt: Prompt, markers: Markers, *, is_markdown: bool) -> str:
-    text: str = exchange.draft or ""
+    text = ""
     patience, is_stuck = Patience(), False
     while True:
         lines = whole_lines(text) if len(text) > RESTARTED_CHARACTERS else ""
@@ -69,4 +66,3 @@ async def _whole_text(exchange: Exchange, prompt: Prompt, markers: Markers, *, i
             else:
                 patience.fruitless("The model's answer broke off again and again before one whole line.")
             is_stuck, text = text == lines + addition, lines + addition
-            await exchange.save_draft(text)

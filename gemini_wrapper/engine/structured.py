@@ -30,8 +30,6 @@ async def ask_json(exchange: Exchange, prompt: Prompt, check: Check | None) -> A
             problems = await aside(find_problems, answer, schema, check)
         if not problems:
             return Answer(answer, rejected)
-        await exchange.save_draft(None)
-        exchange = replace(exchange, draft=None)
         asking = prompt.followed_by("correct", previous=compact(answer), tag=prompt.key[:8], problems=problems)
     raise still_invalid(problems, answer)
 
@@ -53,10 +51,7 @@ def find_problems(answer: Json, schema: Schema, check: Check | None) -> list[Pro
 
 async def _whole_answer(exchange: Exchange, prompt: Prompt, schema: Schema) -> Json:
     """A model cannot resume in mid-document, so the whole items are kept and the rest comes as a new one."""
-    saved = exchange.draft or {"answer": {}, "closed": False}
-    draft: Json = saved["answer"]
-    if saved["closed"]:
-        return draft
+    draft: Json = {}
     patience, error, nonsense = Patience(), None, 0
     while True:
         asking = prompt
@@ -75,7 +70,6 @@ async def _whole_answer(exchange: Exchange, prompt: Prompt, schema: Schema) -> J
             return merged
         if _item_count(merged) > _item_count(draft):
             patience.progressed()
-            await exchange.save_draft({"answer": merged, "closed": False})
         elif (
             not found.members and receipts is None and (completion.finished or reply.rstrip().endswith((".", "!", "?")))
         ):
@@ -116,7 +110,6 @@ async def _repair_items(
         hopeless |= {key for key, own in faults.items() if not all(problem.repairable for problem in own)}
         if not (asked := {key: own for key, own in faults.items() if key not in hopeless}):
             break
-        await exchange.save_draft({"answer": answer, "closed": True})
         corrected = await _ask_corrections(exchange, prompt, answer, asked)
         hopeless |= asked.keys() - corrected.keys()
         for (name, index), item in corrected.items():
@@ -139,7 +132,7 @@ async def _ask_corrections(
     shard = prompt.shard.only(needed) if prompt.shard else None
     repair = await asyncio.to_thread(render, "repair", {"entries": entries, "shapes": shapes}, shard=shard)
     try:
-        reply = await Patience().call(exchange, repair)
+        reply = await exchange.call(repair)
     except UnreadError:
         return {}
     members = (await aside(salvage, reply.text, keys)).members

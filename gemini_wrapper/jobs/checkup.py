@@ -1,24 +1,17 @@
 """Finding what would keep a job from running, each with its remedy."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from gemini_wrapper.context.secret_spans import load_scanner
 from gemini_wrapper.errors import WrapperError
 from gemini_wrapper.jobs.host import Host
+from gemini_wrapper.jobs.live_check import Verdict, try_live
 from gemini_wrapper.jobs.service import Jobs
 from gemini_wrapper.programs import find_program
 from gemini_wrapper.sessions.records import new_session_id
 from gemini_wrapper.settings import config_file, state_folder, variable
-
-
-class Verdict(NamedTuple):
-    subject: str
-    state: Literal["ok", "absent", "problem"]
-    """`absent` is for what the user has not asked for."""
-    words: str
 
 
 async def check_up(jobs: Jobs, *, live: bool) -> AsyncIterator[Verdict]:
@@ -38,7 +31,8 @@ async def check_up(jobs: Jobs, *, live: bool) -> AsyncIterator[Verdict]:
     async for verdict in _backends(host):
         yield verdict
     if live:
-        yield await _live(jobs)
+        for verdict in await try_live(host.router):
+            yield verdict
 
 
 def _roots(host: Host) -> list[Verdict]:
@@ -80,17 +74,3 @@ async def _backends(host: Host) -> AsyncIterator[Verdict]:
         found = " ".join(filter(None, (entry.get("version"), entry.get("path"), "(default)" * (name == default))))
         state: Literal["ok", "absent", "problem"] = "ok" if not problem else "problem" if is_wanted else "absent"
         yield Verdict(name, state, ": ".join(filter(None, (found, problem))) or "ready")
-
-
-async def _live(jobs: Jobs) -> Verdict:
-    started = time.monotonic()
-    reply = await jobs.call(
-        "gemini_delegate", {"task": "Answer with the one word: ready", "model": "flash", "timeout_ms": 120_000}
-    )
-    if reply.session_id:
-        await jobs.call("gemini_cancel", {"session_id": reply.session_id, "forget": True})
-    if reply.status != "complete" or not reply.usage:
-        return Verdict("live call", "problem", reply.error.message if reply.error else f"It ended as {reply.status}.")
-    return Verdict(
-        "live call", "ok", f"{reply.usage.models[0]} on {reply.usage.backend}, in {time.monotonic() - started:.1f} s"
-    )

@@ -2,19 +2,22 @@
 
 import asyncio
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Self
 
-from gemini_wrapper.context.roots import Roots, launch_folder
-from gemini_wrapper.engine.answering import Plan
-from gemini_wrapper.engine.calling import Caller
+from gemini_wrapper.backends.client import ModelClient
+from gemini_wrapper.backends.routing import Router, Target
+from gemini_wrapper.context.roots import Roots
+from gemini_wrapper.engine.dry_run import DryRun
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.engine.journal import Journal
 from gemini_wrapper.engine.ledger import Ledger
-from gemini_wrapper.engine.routing import Router, Target
 from gemini_wrapper.jobs import replies
 from gemini_wrapper.jobs.tools import TASKS
 from gemini_wrapper.reports.formats import FORMATS
 from gemini_wrapper.reports.markdown import markdown
+from gemini_wrapper.reports.repository import Repository
 from gemini_wrapper.results import Access, Reply, Result
 from gemini_wrapper.sessions.records import Session
 from gemini_wrapper.sessions.sessions import Sessions, open_store
@@ -39,7 +42,7 @@ class Host:
     @classmethod
     def from_environment(cls) -> Self:
         settings = Settings.load()
-        roots = Roots.of(launch_folder(), settings)
+        roots = Roots.of(settings)
         return cls(
             settings,
             roots,
@@ -55,18 +58,19 @@ class Host:
         *,
         session_id: str = "",
         lease: Lease | None = None,
-        plan: Plan | None = None,
+        plan: DryRun | None = None,
+        is_first_run: bool = False,
     ) -> Job:
-        route, ledger = self._route(args, must_be_usable=False), Ledger()
-        seconds, second = args.timeout_ms / 1000, None
-        if self.settings.second_opinion:
-            route_of_second = self.router.route(self.settings.second_opinion, "auto", "pro", must_be_usable=False)
-            second = Caller(route_of_second, ledger, seconds=seconds)
-            ledger.second_backend = route_of_second[0].backend.name
-        journal = Journal(self.sessions, session_id, lease, caching=args.caching())
-        return Job(
-            roots.at(args.cwd), self.settings, ledger, journal, Caller(route, ledger, seconds=seconds), plan, second
+        ledger, journal = Ledger(), Journal(self.sessions, session_id, lease, caching=args.caching())
+        client = partial(
+            ModelClient, monitor=ledger.monitor, seconds=args.timeout_ms / 1000, store=journal, dry_run=plan
         )
+        first, second = client(self._route(args, must_be_usable=False), is_first_run=is_first_run), None
+        if self.settings.second_opinion:
+            route = self.router.route(self.settings.second_opinion, "auto", "pro", must_be_usable=False)
+            second = client(route, is_second_opinion=True)
+        ledger.clients = list(filter(None, (first, second)))
+        return Job(roots.at(args.cwd), self.settings, ledger, journal, first, plan, second)
 
     def get_ready(self, args: JobArguments, *, here: bool = True) -> None:
         """Fail at once if a model is needed and none can be reached; else start it while the files are gathered."""
@@ -98,7 +102,10 @@ class Host:
         return reply.model_copy(update={"report": str(report)}), result
 
     async def report(self, session: Session, kind: str) -> str:
-        return await asyncio.to_thread(FORMATS[kind], _title(session), *await self.framed(session))
+        base = Path(session.input.root) if session.input and session.input.root else self.roots.cwd
+        reply, result = await self.framed(session)
+        repository = Repository(base, self.roots.project)
+        return await asyncio.to_thread(FORMATS[kind], _title(session), reply, result, repository)
 
     async def delete(self, session_id: str, *, with_cached: bool) -> None:
         await self.sessions.run(lambda: self.sessions.store.delete(session_id, with_cached=with_cached))

@@ -1,5 +1,6 @@
 """From a session to the reply about it."""
 
+from gemini_wrapper.backends.wrappers.daily_limit import free_calls_a_day, too_many_calls
 from gemini_wrapper.context.layout import sizes_by_folder
 from gemini_wrapper.engine.job import Job
 from gemini_wrapper.errors import WrapperError
@@ -42,11 +43,13 @@ def planned(job: Job) -> Reply:
         "input_tokens": job.plan.tokens,
         "tokens_by_folder": sizes_by_folder(((each.path, each.tokens) for each in documents), most=25),
     }
-    usage = Usage(backend=target.backend.name, models=[target.model], cached_calls=ledger.usage.cached_calls)
-    usage.seconds = ledger.usage_so_far().seconds
+    usage = Usage(backend=target.backend.name, models=[target.model.id], cached_calls=ledger.usage.cached_calls)
+    usage.seconds = ledger.monitor.usage_so_far().seconds
     advice = "The same call without dry_run runs it."
     if job.plan.calls and target.obstacle:
         advice = f"It cannot run yet: {target.obstacle}."
+    elif target.backend.seems_free() and job.plan.calls > (allowed := free_calls_a_day(job.caller.route) or 0) > 0:
+        advice = too_many_calls(job.plan.calls, allowed)
     return Reply(status="planned", result=result, input=ledger.input(job.roots.project), usage=usage, next=advice)
 
 

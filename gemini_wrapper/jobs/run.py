@@ -9,7 +9,7 @@ from gemini_wrapper.errors import DeadlineError, InvalidAnswerError, StorageErro
 from gemini_wrapper.jobs.applying import waiting
 from gemini_wrapper.jobs.host import Host
 from gemini_wrapper.reports.digest import shortened
-from gemini_wrapper.results import Failure, Listing, Reply, Result, Status, clip
+from gemini_wrapper.results import Failure, Listing, Progress, Reply, Result, Status, clip
 from gemini_wrapper.sessions.records import Applied, Order, Session, result_part
 from gemini_wrapper.sessions.sessions import INTERRUPTED
 from gemini_wrapper.sessions.store import Lease
@@ -28,16 +28,17 @@ class Run:
         self._args = task.arguments.model_validate(order.arguments)
         self._roots = host.roots_of(session.id)
         self._session = session
-        self._job = host.job(self._args, self._roots, session_id=session.id, lease=lease)
+        self._job = host.job(
+            self._args, self._roots, session_id=session.id, lease=lease, is_first_run=not session.usage
+        )
         self._stop_as: Status = "partial"
         self._working = asyncio.create_task(self._work())
         self.reply = asyncio.create_task(self._see_through())
 
     def snapshot(self) -> Session:
-        ledger = self._job.ledger
-        progress = ledger.progress(throttled=self._job.caller.share.throttled)
+        monitor = self._job.ledger.monitor
         return self._session.model_copy(
-            update={"progress": progress, "usage": ledger.usage_so_far(), "tail": ledger.tail}
+            update={"progress": monitor.progress(), "usage": monitor.usage_so_far(), "tail": monitor.tail}
         )
 
     @property
@@ -138,7 +139,7 @@ class Run:
         session.validation = ledger.validation(status)
         session.input = ledger.input(self._roots.project)
         if session.progress:
-            session.progress = session.progress.model_copy(update={"eta_seconds": None, "waiting_on": None})
+            session.progress = Progress(done=session.progress.done, total=session.progress.total)
         session.tail, session.has_result = None, result is not None
         if result is not None:
             gist = (result.head.get(name) for name in ("answer", "summary", "synthesis", "response", "notes"))

@@ -5,8 +5,8 @@ import sys
 import time
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
+from pathlib import Path
 
-from gemini_wrapper.context.roots import launch_folder
 from gemini_wrapper.errors import StorageError
 from gemini_wrapper.jobs import replies
 from gemini_wrapper.jobs.host import Host
@@ -103,7 +103,7 @@ class Running:
     async def _detach(self, session: Session) -> None:
         # -P keeps the project's own files off the import path.
         command = [sys.executable, "-P", "-m", "gemini_wrapper", DETACHED_COMMAND, session.id]
-        await asyncio.to_thread(start_detached, command, cwd=launch_folder())
+        await asyncio.to_thread(start_detached, command, cwd=Path.cwd())
         deadline = time.monotonic() + START_SECONDS
         while (await self._sessions.get(session.id)).updated == session.updated:
             if time.monotonic() > deadline:

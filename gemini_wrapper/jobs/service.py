@@ -13,7 +13,7 @@ from typing import Self
 
 from gemini_wrapper.context.roots import OutsideRootsError
 from gemini_wrapper.context.secret_spans import load_scanner
-from gemini_wrapper.engine.answering import Plan
+from gemini_wrapper.engine.dry_run import DryRun
 from gemini_wrapper.errors import InputError, StorageError, WrapperError
 from gemini_wrapper.jobs import replies
 from gemini_wrapper.jobs.applying import apply
@@ -90,7 +90,7 @@ class Jobs:
         try:
             args = parse(TASKS[name], arguments | {"fresh": True})
             assert isinstance(args, JobArguments)
-            return await self._plan(TASKS[name], args, Plan(show))
+            return await self._plan(TASKS[name], args, DryRun(show))
         except WrapperError as error:
             return replies.refusal(error)
 
@@ -108,7 +108,7 @@ class Jobs:
     async def _start(self, task: AnyTask, args: JobArguments, on_progress: OnProgress | None) -> Reply:
         load_scanner()
         if args.dry_run:
-            return await self._plan(task, args, Plan())
+            return await self._plan(task, args, DryRun())
         typed = self._typed_roots(args)
         roots = self.host.roots.allowing(typed).at(args.cwd)
         for path in args.typed_paths():
@@ -133,7 +133,7 @@ class Jobs:
             return Reply(status="failed", error=reply.error)
         return reply
 
-    async def _plan(self, task: AnyTask, args: JobArguments, plan: Plan) -> Reply:
+    async def _plan(self, task: AnyTask, args: JobArguments, plan: DryRun) -> Reply:
         job = self.host.job(args, self.host.roots.allowing(self._typed_roots(args)), plan=plan)
         await job.attempt(task.run(args, job))
         return replies.planned(job)

@@ -11,12 +11,12 @@ from typing import Any
 from streaq import StreaqRetry, Worker
 
 from gemini_wrapper.backends import queue as wire
-from gemini_wrapper.backends.base import Completion
+from gemini_wrapper.backends.base import Completion, Request
+from gemini_wrapper.backends.client import ModelClient
+from gemini_wrapper.backends.monitor import Monitor
 from gemini_wrapper.backends.roster import Presence, Roster
-from gemini_wrapper.engine.calling import Caller, ReroutedError
-from gemini_wrapper.engine.ledger import Ledger
-from gemini_wrapper.engine.prompts import Prompt
-from gemini_wrapper.engine.routing import Router
+from gemini_wrapper.backends.routing import Router
+from gemini_wrapper.context.documents import estimate_tokens
 from gemini_wrapper.errors import (
     AuthError,
     InputError,
@@ -31,7 +31,6 @@ from gemini_wrapper.redis_client import redis_failure
 from gemini_wrapper.results import Json, compact
 from gemini_wrapper.settings import APP, Settings
 from gemini_wrapper.tasks.task import JobArguments
-from gemini_wrapper.validation.schemas import Schema
 
 REST_SECONDS = 900
 CALL_SECONDS = 3_600
@@ -108,19 +107,18 @@ class ShardWorker:
 
     async def _answer(self, call: wire.Call) -> Completion:
         model = JobArguments.model_validate({"model": call.model}).model
-        caller = Caller(self._router.route(self._backend, model, "flash"), Ledger(), seconds=CALL_SECONDS)
-        prompt = Prompt(
+        route = [each for each in self._router.route(self._backend, model, "flash") if each.backend.is_confined]
+        request = Request(
             # A prompt that starts with `/` or `$` would be a command to Gemini CLI.
-            text=call.prompt if call.prompt[:1].isalpha() else f"Your task:\n{call.prompt}",
-            schema=Schema(call.enforced_schema) if call.enforced_schema else None,
+            prompt=call.prompt if call.prompt[:1].isalpha() else f"Your task:\n{call.prompt}",
+            schema=call.enforced_schema,
             attachments=tuple((mime_type, base64.b64decode(data)) for mime_type, data in call.attachments),
+            thinking=call.thinking,
+            tokens=estimate_tokens(call.prompt),
         )
-        while caller.target.backend.is_confined:
-            with contextlib.suppress(ReroutedError):
-                completion = await caller.call(prompt, caller.target)
-                log.info("Answered %d tokens with %s.", completion.input_tokens, completion.model)
-                return completion
-        raise QuotaError("Its quota is spent, and its fallback has tools of its own.")
+        completion = await ModelClient(route, Monitor(), seconds=CALL_SECONDS).complete(request)
+        log.info("Answered %d tokens with %s.", completion.input_tokens, completion.model)
+        return completion
 
     async def _keep_announcing(self, roster: Roster) -> None:
         while True:

@@ -6,22 +6,23 @@ from collections.abc import Callable
 from gemini_wrapper.reports.html import html
 from gemini_wrapper.reports.markdown import markdown
 from gemini_wrapper.reports.plain import visible
+from gemini_wrapper.reports.repository import Repository
 from gemini_wrapper.reports.sarif import sarif
-from gemini_wrapper.results import Reply, Result
+from gemini_wrapper.results import Json, Reply, Result
 
 
 def _as_json(value: object) -> str:
     return visible(json.dumps(value, ensure_ascii=False, indent=1)) + "\n"
 
 
-def _whole(_title: str, frame: Reply, result: Result) -> str:
+def _whole(frame: Reply, result: Result) -> Json:
     lists = {name: listing.items for name, listing in result.lists.items()}
-    return _as_json(frame.model_copy(update={"result": result.head | lists}).payload())
+    return frame.model_copy(update={"result": result.head | lists}).payload()
 
 
-FORMATS: dict[str, Callable[[str, Reply, Result], str]] = {
-    "markdown": markdown,
-    "json": _whole,
-    "sarif": lambda _title, frame, result: _as_json(sarif(frame, result)),
-    "html": html,
+FORMATS: dict[str, Callable[[str, Reply, Result, Repository], str]] = {
+    "markdown": lambda title, frame, result, _: markdown(title, frame, result),
+    "json": lambda _title, frame, result, _: _as_json(_whole(frame, result)),
+    "sarif": lambda _title, frame, result, repository: _as_json(sarif(frame, result, repository)),
+    "html": lambda title, frame, result, _: html(title, frame, result),
 }

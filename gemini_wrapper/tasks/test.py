@@ -42,7 +42,7 @@ async def run(args: Args, job: Job) -> Result:
     tree = await job.tree()
     suite = await asyncio.to_thread(choose_suite, args.scope, args.test_type, tree, job.settings)
     state = await asyncio.to_thread(tree.fingerprint)
-    job.ledger.activity = "tests"
+    job.ledger.monitor.activity = "tests"
     outcome = await job.step([state], suite.run, shape=Outcome)
     total = outcome.passed + outcome.skipped + len(outcome.failures)
     if not total and not args.generate_missing:

@@ -16,9 +16,9 @@ async def test_the_same_question_about_unchanged_code_costs_nothing_in_a_new_pro
 
 async def test_fresh_and_another_model_bypass_the_cache(tools, api, project):
     write(project, {"app.py": module("app")})
-    for arguments in ({}, {"fresh": True}, {"model": "gemini-other"}):
+    for arguments in ({}, {"fresh": True}, {"model": "gemini-4-carbon"}):
         assert (await tools.analyze(path=".", **arguments))["usage"]["calls"] == 1
-    assert api.calls[-1].model == "gemini-other"
+    assert api.calls[-1].model == "gemini-4-carbon"
 
 
 @pytest.mark.parametrize(

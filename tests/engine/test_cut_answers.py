@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -29,15 +30,12 @@ SUMMARY = {"subject": None, "earlier": {"notes": [], "findings": []}}
 def exchange_with(model, cuts, *, tells_finish=False):
     cuts = iter(cuts)
 
-    async def call(prompt):
-        whole = model.reply(Prompt(prompt.text)).encode()
+    async def complete(request):
+        whole = model.reply(Prompt(request.prompt)).encode()
         reply = whole[: next(cuts, None)]
         return Completion(reply.decode(errors="ignore"), "model", 0, 0, reply == whole if tells_finish else None)
 
-    async def save(_):
-        pass
-
-    return Exchange(call, None, save)
+    return Exchange(SimpleNamespace(complete=complete), render("summary", SUMMARY))
 
 
 async def findings_with(model, cuts):

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from tests.harness import flaws_in, module, package, places, write
-from tests.standin.gemini import daily_quota, rate_limit
+from tests.standin.google_errors import daily_quota, rate_limit
 from tests.standin.model import finding
 from tests.standin.server import Step
 
@@ -83,20 +83,20 @@ async def test_a_passing_fault_is_retried(tools, api, project, backend, fault):
 async def test_a_lasting_fault_fails_at_once_with_its_cause(tools, api, project, backend, step, code, remedy):
     write(project, {"app.py": module("app")})
     api.respond = lambda call: step
-    reply = await tools.analyze(path=".")
+    reply = await tools.analyze(path=".", model="gemini-4-hydrogen")
 
     assert (reply["status"], reply["error"]["code"], len(api.calls)) == ("failed", code, 1)
     assert remedy in reply["error"]["message"]
 
 
-async def test_a_spent_pro_quota_falls_back_to_flash_and_says_so(tools, api, project, backend, small_shards):
+async def test_a_spent_quota_falls_back_to_the_next_model_and_says_so(tools, api, project, backend, small_shards):
     write(project, package())
-    api.respond = lambda call: daily_quota() if "pro" in call.model else None
+    api.respond = lambda call: None if call.model == "gemini-3.8-flash" else daily_quota()
     reply = await tools.analyze(path=".")
 
     assert (reply["status"], reply["usage"]["models"]) == ("complete", ["gemini-3.8-flash"])
     assert "quota is spent" in reply["validation"]["warnings"][0]
-    # Flash's answers are reused while pro is out, and never passed off as pro's.
+    # Flash's answers are reused while the others are out, and never passed off as theirs.
     assert (await tools.analyze(path="."))["usage"]["calls"] == 0
     api.respond = lambda call: None
     assert (await tools.analyze(path="."))["usage"]["cached_calls"] == 0
@@ -118,14 +118,6 @@ async def test_a_spent_quota_keeps_finished_shards_and_continue_does_the_rest(
     reply = await tools.resume(session_id=stopped["session_id"])
     assert {path for call in api.calls for path in call.prompt.files} == files.keys() - finished
     assert (reply["status"], reply["usage"]["cached_calls"]) == ("complete", 3)
-
-
-async def test_endless_rate_limits_stop_the_job(tools, api, project):
-    write(project, {"app.py": module("app")})
-    api.respond = lambda call: rate_limit(0.01)
-    reply = await tools.analyze(path=".")
-
-    assert (reply["status"], reply["error"]["code"]) == ("partial", "rate_limit")
 
 
 async def test_a_silent_backend_is_tried_again(tools, api, project, backend, monkeypatch):
@@ -159,7 +151,7 @@ async def test_an_account_that_may_not_use_the_cli_moves_to_the_api(tools, api, 
 async def test_a_named_fallback_takes_over_a_spent_quota(tools, api, project, gemini_cli, monkeypatch):
     monkeypatch.setenv("GEMINI_WRAPPER_FALLBACK", "gemini-api")
     write(project, {"app.py": module("app")})
-    api.script(daily_quota(), daily_quota())
+    api.script(*[daily_quota()] * 3)
 
     assert (await tools.analyze(path="."))["usage"]["backend"] == "gemini-api"
 
@@ -218,10 +210,3 @@ async def test_an_unusable_key_or_proxy_is_named(tools, project, monkeypatch, va
     write(project, {"app.py": module("app")})
     message = (await tools.analyze(path="."))["error"]["message"]
     assert ("GEMINI_API_KEY" in message or "proxy" in message) and "hidden" not in message
-
-
-async def test_empty_answers_after_a_rate_limit_name_it(tools, api):
-    api.script(rate_limit(0.05))
-    api.respond = lambda call: Step(text="")
-    message = (await tools.delegate(task="Say something."))["error"]["message"]
-    assert "wait a minute" in message and "exceeded your current quota" in message

@@ -2,10 +2,10 @@ import asyncio
 
 import pytest
 
-from gemini_wrapper.engine.pacing import Pacer, Share
+from gemini_wrapper.backends.pacing import Pacer, Share
 from gemini_wrapper.errors import RateLimitError, TooLargeError
 from tests.harness import module, package, until, write
-from tests.standin.gemini import limited
+from tests.standin.google_accounts import limited
 from tests.standin.server import Step
 
 
@@ -32,7 +32,7 @@ async def test_a_small_job_takes_the_next_free_place(tools, api, project, small_
 
 async def test_a_shard_above_the_limit_for_a_minute_is_split(tools, api, project, backend):
     write(project, package(40))
-    api.respond = limited(12_000, minute=0.3)
+    api.account = limited(12_000, minute=0.3)
     reply = await tools.analyze(path=".")
 
     assert reply["status"] == "complete" and reply["input"]["shards"] > 1
@@ -40,7 +40,7 @@ async def test_a_shard_above_the_limit_for_a_minute_is_split(tools, api, project
 
 
 async def test_a_set_limit_holds_a_call_back_without_any_refusal():
-    pacer, share = Pacer(concurrency=8, tokens_per_minute=10_000), Share()
+    pacer, share = Pacer(concurrency=8, tokens_per_minute=10_000), Share("any")
     async with pacer.admit(share, 6_000):
         pass
     with pytest.raises(TooLargeError):
@@ -49,13 +49,13 @@ async def test_a_set_limit_holds_a_call_back_without_any_refusal():
     with pytest.raises(TimeoutError):
         async with asyncio.timeout(0.1), pacer.admit(share, 6_000):
             pass
-    assert share.throttled
+    assert share.monitor.progress().waiting_on == "rate limit"
     async with asyncio.timeout(0.1), pacer.admit(share, 4_000):
         assert share.in_flight == 1
 
 
 async def test_a_refusal_that_states_no_limit_narrows_the_concurrency():
-    pacer, share = Pacer(concurrency=4), Share()
+    pacer, share = Pacer(concurrency=4), Share("any")
     with pytest.raises(RateLimitError):
         async with pacer.admit(share, 1):
             raise RateLimitError("Too many.", retry_after=0.01)
@@ -63,3 +63,14 @@ async def test_a_refusal_that_states_no_limit_narrows_the_concurrency():
         with pytest.raises(TimeoutError):
             async with asyncio.timeout(0.1), pacer.admit(share, 1):
                 pass
+
+
+async def test_one_models_pause_does_not_hold_up_another():
+    pacer = Pacer(concurrency=4)
+    with pytest.raises(RateLimitError):
+        async with pacer.admit(Share("one"), 1):
+            raise RateLimitError("Too many.", retry_after=60, calls=5)
+    held = asyncio.create_task(pacer.admit(Share("one"), 1).__aenter__())
+    async with asyncio.timeout(5), pacer.admit(Share("other"), 1):
+        assert not held.done()
+    held.cancel()

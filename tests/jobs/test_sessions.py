@@ -9,7 +9,7 @@ import pytest
 
 from gemini_wrapper.sessions.files import FileLease
 from tests.harness import git, in_process, module, package, run, stored_text, until, write
-from tests.standin.gemini import daily_quota
+from tests.standin.google_errors import daily_quota
 from tests.standin.server import Step
 
 

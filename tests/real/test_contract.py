@@ -10,7 +10,7 @@ import pytest
 from tests.context.samples import pdf, png
 from tests.harness import descendants, flaws_in, git, in_process, module, package, places, until, write
 from tests.real.test_gemini_cli import AWKWARD
-from tests.standin.gemini import daily_quota
+from tests.standin.google_errors import daily_quota
 from tests.standin.server import Step
 
 TOO_LONG = "The input token count (9) exceeds the maximum number of tokens allowed (8). prompt is too long: 9 tokens > 8 maximum"

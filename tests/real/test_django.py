@@ -6,16 +6,14 @@ import pytest
 
 from gemini_wrapper.context.secret_spans import PLACEHOLDER
 from tests.harness import DJANGO, copy_python_files, on_stdio, write
-from tests.standin.gemini import limited
-
-pytestmark = pytest.mark.usefixtures("gemini_cli")
+from tests.standin.google_accounts import Overloaded, Tier1, limited
 
 AUDIT = {"path": ".", "pattern": "**/*.py", "focus": "security"}
 FLAW = r"mark_safe\(|pickle\.loads\(|cursor\.execute\("
 
 
 @pytest.fixture
-def sources(api, project, installed):
+def sources(api, project, installed, gemini_cli):
     api.model.flaw = FLAW
     copy_python_files(installed(DJANGO), project)
     return {file.relative_to(project).as_posix(): file.read_text() for file in project.rglob("*.py")}
@@ -58,9 +56,20 @@ async def test_a_full_audit_sends_everything_once_locates_every_finding_and_is_p
 
 
 async def test_under_a_quarter_of_a_million_tokens_a_minute_few_calls_are_refused(api, project, sources):
-    api.respond = limited(250_000, minute=0.6)
+    api.account = limited(250_000, minute=0.6)
     async with on_stdio(project) as tools:
         reply = await tools.finish(await tools.analyze(**AUDIT))
 
     assert reply["status"] == "complete" and reply["input"]["shards"] > 50
     assert sum(call.status == 429 for call in api.calls) <= 12
+
+
+async def test_the_django_folder_is_audited_on_tier_1_through_spells_of_overload(
+    api, installed, backend, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SCW_SESSION_DIR", str(tmp_path / "reports"))
+    api.account = Overloaded(Tier1(minute=0.4), seconds=0.5, calls=40)
+    async with on_stdio(installed(DJANGO)) as tools:
+        reply = await tools.finish(await tools.analyze(path="django"))
+
+    assert (reply["status"], reply["input"]["unread"]) == ("complete", 0) and 503 in {call.status for call in api.calls}

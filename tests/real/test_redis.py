@@ -13,7 +13,8 @@ from gemini_wrapper.settings import Settings
 from tests.context.planted import TOKEN
 from tests.harness import cli_path, flaws_in, in_process, module, on_stdio, package, places, run, until, write
 from tests.redis_server import PASSWORD, RedisServer, workers
-from tests.standin.gemini import GeminiStandIn, daily_quota
+from tests.standin.gemini import GeminiStandIn
+from tests.standin.google_errors import daily_quota
 from tests.standin.server import Step
 from tests.tasks.test_generate import SHOP, staged, writes
 

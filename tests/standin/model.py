@@ -28,6 +28,8 @@ class Model:
 
         if prompt.markers:
             return self._text(prompt, sometimes)
+        if not (prompt.schema or prompt.failed_items):
+            return "Ready."
         answer = self.repaired(prompt) if prompt.failed_items else self._object(prompt, sometimes)
         text = json.dumps(answer, indent=2 if sometimes() else None, ensure_ascii=sometimes())
         if sometimes():

@@ -20,6 +20,8 @@ class Step:
     cut: int | float | None = None
     """Where the output runs out: after so many bytes, or that share of them."""
     blocked: bool = False
+    finish: str | None = None
+    """Gemini's finish reason. With MAX_TOKENS, thinking has used all that the text has not."""
     drop: bool = False
     status: int = 200
     message: str = "The stand-in was told to fail."
@@ -44,6 +46,10 @@ class Call:
         return json.dumps(self.body.get("contents") or self.body.get("messages") or self.body["input"]).replace(
             json.dumps(self.prompt.text), ""
         )
+
+    @property
+    def searches(self):
+        return any("googleSearch" in each for each in self.body.get("tools", ()))
 
     @property
     def tokens(self):
@@ -92,11 +98,11 @@ class StandIn:
     def handle(self, http, body, size):
         raise NotImplementedError
 
-    def answer(self, call):
+    def answer(self, call, refusal=None):
         """The step for this call and the text to send, once the step's wait is over."""
         with self._lock:
             self.calls.append(call)
-            step = (self._script.popleft() if self._script else self.respond(call)) or Step()
+            step = refusal or (self._script.popleft() if self._script else self.respond(call)) or Step()
             call.status = step.status
             self._at_once += 1
             self.most_at_once = max(self.most_at_once, self._at_once)

@@ -6,7 +6,7 @@ import pytest
 
 from tests.context.planted import TOKEN, noise
 from tests.harness import module, package, run, stored_text, write
-from tests.standin.gemini import daily_quota
+from tests.standin.google_errors import daily_quota
 from tests.standin.server import Step
 
 SHOP = {

@@ -66,12 +66,12 @@ def test_a_correct_import_passes(project, path, source):
         files
         | {"web/generated/client.ts": "", "web/types.js": "export {};\n", "web/types.d.ts": "export type T = 1;\n"},
     )
-    checker = ImportChecker(Tree(Roots.of(project, Settings())), {})
+    checker = ImportChecker(Tree(Roots.of(Settings())), {})
     assert list(checker.problems(Document(path, source))) == []
 
 
 def test_a_command_with_a_placeholder_is_no_wrong_example(project):
-    checker = ImportChecker(Tree(Roots.of(project, Settings())), {})
+    checker = ImportChecker(Tree(Roots.of(Settings())), {})
     assert list(example_problems("```bash\ngit clone <repository-url>\n```\n", checker, wanted=False)) == []
 
 

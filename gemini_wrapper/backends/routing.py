@@ -4,9 +4,9 @@ import asyncio
 import difflib
 from dataclasses import dataclass
 
-from gemini_wrapper.backends.base import Backend
+from gemini_wrapper.backends.base import Backend, ModelChoice
+from gemini_wrapper.backends.pacing import Pacer
 from gemini_wrapper.backends.registry import AUTOMATIC, all_backends
-from gemini_wrapper.engine.pacing import Pacer
 from gemini_wrapper.errors import InputError, NoBackendError
 from gemini_wrapper.results import Access, Json, Tier, without_empty
 from gemini_wrapper.settings import Settings, variable
@@ -16,14 +16,14 @@ from gemini_wrapper.settings import Settings, variable
 class Target:
     backend: Backend
     pacer: Pacer
-    model: str
+    model: ModelChoice
     only_if_ineligible: bool = False
     """The API stands in for a CLI that the account may not use. It is no way round a spent quota."""
     obstacle: str | None = None
     """Why no call can be made. A dry run, or a job that turns out to need no model, goes ahead regardless."""
 
     def __str__(self) -> str:
-        return f"{self.model} on {self.backend.name}"
+        return f"{self.model.id} on {self.backend.name}"
 
 
 class Router:
@@ -53,8 +53,9 @@ class Router:
         for each in stand_ins:
             targets += self._targets(each, model, tier, only_if_ineligible=each not in fallbacks)
         for each in fallbacks:
-            if each is not first and each not in stand_ins:
-                targets += self._targets(each, model if model in ("flash", "pro") else "auto", tier)
+            has_model = model in ("auto", "flash", "pro") or (each.vendor and each.vendor == first.vendor)
+            if has_model and each is not first and each not in stand_ins:
+                targets += self._targets(each, model, tier)
         return targets
 
     async def describe(self, name: str | None = None) -> list[Json]:
@@ -95,14 +96,6 @@ class Router:
     def _targets(
         self, backend: Backend, model: str, tier: Tier, *, only_if_ineligible: bool = False, obstacle: str | None = None
     ) -> list[Target]:
-        match tier if model == "auto" else model:
-            case "pro":
-                models = [backend.model_for("pro"), backend.model_for("flash")]
-            case "flash":
-                models = [backend.model_for("flash")]
-            case _:
-                models = [model]
-        return [
-            Target(backend, self._pacers[backend.name], each, only_if_ineligible, obstacle)
-            for each in dict.fromkeys(models)
-        ]
+        tiers: dict[str, Tier] = {"auto": tier, "flash": "flash", "pro": "pro"}
+        models = backend.default_models(tiers[model]) if model in tiers else [backend.named_model(model)]
+        return [Target(backend, self._pacers[backend.name], each, only_if_ineligible, obstacle) for each in models]
