@@ -11,7 +11,7 @@ from typing import Any, Self
 from gemini_wrapper.backends.acp_turn import REFUSAL, Turn
 from gemini_wrapper.backends.base import OWN_DEFAULT, Request
 from gemini_wrapper.errors import CrashError, SilenceError
-from gemini_wrapper.processes import Child
+from gemini_wrapper.processes import Child, uninterrupted
 from gemini_wrapper.results import Json
 
 START_SECONDS = 60
@@ -94,6 +94,9 @@ class Agent:
         return self._child.exit_code is None and not self._child.stdout.at_eof()
 
     async def stop(self) -> None:
+        await uninterrupted(self._stop())
+
+    async def _stop(self) -> None:
         await self._child.stop()
         with contextlib.suppress(ConnectionError):
             await self._connection.close()

@@ -10,10 +10,12 @@ from pathlib import Path
 from gemini_wrapper.backends.base import Backend
 from gemini_wrapper.disk import make_private_folder
 from gemini_wrapper.errors import CrashError, SilenceError
-from gemini_wrapper.processes import Child, run_program
+from gemini_wrapper.processes import Child, Finished, run_program
 from gemini_wrapper.programs import environment_for, find_program
 from gemini_wrapper.results import Json
 from gemini_wrapper.settings import Settings, cache_folder, variable
+
+QUESTION_SECONDS = 20
 
 
 class ProgramBackend(Backend):
@@ -45,9 +47,10 @@ class ProgramBackend(Backend):
 
     async def details(self) -> Json:
         program = self.program
-        if program not in self._versions:
-            self._versions[program] = self._packaged_version(program) or await self._printed_version(program)
-        return {"path": str(program), "version": self._versions[program]}
+        version = self._versions.get(program) or self._packaged_version(program) or await self._printed_version(program)
+        if version:
+            self._versions[program] = version
+        return {"path": str(program), "version": version or "unknown"}
 
     def environment(self) -> dict[str, str]:
         return environment_for(self.program, self.login_variables) | {variable("depth"): str(self.settings.depth + 1)}
@@ -73,7 +76,6 @@ class ProgramBackend(Backend):
             yield child
         finally:
             await child.stop()
-            await child.discard_output()
 
     async def events(self, child: Child, *, silence_seconds: float | None) -> AsyncIterator[Json]:
         """The JSON objects that it prints, one a line, until it ends."""
@@ -87,27 +89,25 @@ class ProgramBackend(Backend):
         await child.wait(2)
 
     async def succeeds(self, *arguments: str) -> bool:
-        done = await run_program(
-            [self.program, *arguments], cwd=self.empty_folder(), env=self.environment(), seconds=20
-        )
-        return done.exit_code == 0
+        return (await self._ask(self.program, *arguments)).exit_code == 0
+
+    async def _ask(self, program: Path, *arguments: str) -> Finished:
+        folder = await asyncio.to_thread(self.empty_folder)
+        return await run_program([program, *arguments], cwd=folder, env=self.environment(), seconds=QUESTION_SECONDS)
 
     def _packaged_version(self, program: Path) -> str | None:
-        """Asking a Node program takes most of a second."""
-        for folder in program.resolve().parents[:3]:
-            with contextlib.suppress(OSError, ValueError, KeyError):
+        """Asking a Node program takes most of a second, and many seconds on a busy machine."""
+        file = program.resolve()
+        for folder in file.parents[:3]:
+            with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
                 manifest = json.loads((folder / "package.json").read_bytes())
-                return str(manifest["version"]) if manifest["name"] == self.package else None
+                name, entries = manifest["name"], manifest.get("bin", {})
+                programs = [folder / each for each in (entries.values() if isinstance(entries, dict) else [entries])]
+                return str(manifest["version"]) if name == self.package or file in programs else None
         return None
 
-    async def _printed_version(self, program: Path) -> str:
+    async def _printed_version(self, program: Path) -> str | None:
         with contextlib.suppress(OSError):
-            done = await run_program(
-                [program, "--version"],
-                cwd=await asyncio.to_thread(self.empty_folder),
-                env=self.environment(),
-                seconds=5,
-            )
-            if found := re.search(r"\d+\.\d+[\w.-]*", done.output):
+            if found := re.search(r"\d+\.\d+[\w.-]*", (await self._ask(program, "--version")).output):
                 return found[0]
-        return "unknown"
+        return None

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from gemini_wrapper.backends.acp_agent import Agent
-from gemini_wrapper.errors import SilenceError
+from gemini_wrapper.errors import CrashError, SilenceError
+from gemini_wrapper.processes import uninterrupted
 
 IDLE_SECONDS = 300
 # An agent cannot close a session, and Gemini CLI grows by about seven times each prompt.
@@ -32,18 +33,24 @@ class WarmAgent:
         self._start = start
         self._current: _Shift | None = None
         self._idle: asyncio.TimerHandle | None = None
+        self._shifts: set[_Shift] = set()
+        """All that are not being stopped: the current one, and retired ones that still have calls."""
         self._stopping: set[asyncio.Task[None]] = set()
+        self._is_closed = False
 
-    def prepare(self) -> _Shift:
+    def prepare(self) -> None:
         if self._current and (self._current.is_dead or self._current.wear >= WORN_AFTER_CHARACTERS):
             self._retire()
-        self._current = self._current or _Shift(asyncio.create_task(self._start()))
-        self._restart_idle_timer()
-        return self._current
+        if not self._is_closed:
+            self._current = self._current or _Shift(asyncio.create_task(self._start()))
+            self._shifts.add(self._current)
+            self._restart_idle_timer()
 
     @contextlib.asynccontextmanager
     async def use(self, characters: int) -> AsyncIterator[Agent]:
-        shift = self.prepare()
+        self.prepare()
+        if not (shift := self._current):
+            raise CrashError("The backend is shutting down.")
         shift.calls += 1
         shift.wear += characters + SESSION_CHARACTERS
         try:
@@ -59,10 +66,13 @@ class WarmAgent:
                 self._stop_if_unused(shift)
 
     async def close(self) -> None:
+        """Also stops an agent that is in use, and starts none afterwards: nobody would be left to stop it."""
+        self._is_closed, self._current = True, None
         if self._idle:
             self._idle.cancel()
-        self._retire()
-        await asyncio.gather(*self._stopping)
+        for shift in list(self._shifts):
+            self._begin_stop(shift)
+        await uninterrupted(asyncio.gather(*self._stopping))
 
     def _restart_idle_timer(self) -> None:
         if self._idle:
@@ -81,6 +91,11 @@ class WarmAgent:
 
     def _stop_if_unused(self, shift: _Shift) -> None:
         if not shift.calls:
+            self._begin_stop(shift)
+
+    def _begin_stop(self, shift: _Shift) -> None:
+        if shift in self._shifts:
+            self._shifts.remove(shift)
             task = asyncio.create_task(_stop(shift.starting))
             self._stopping.add(task)
             task.add_done_callback(self._stopping.discard)
