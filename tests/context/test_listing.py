@@ -1,42 +1,100 @@
 import os
-import tempfile
-from pathlib import Path
+import random
+import re
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from gemini_wrapper.context.listing import list_files, walk
+from gemini_wrapper.context.patterns import IgnoreFiles, Patterns
+from gemini_wrapper.errors import InputError
 from tests.harness import git, write
 
-NAMES = st.sampled_from(["a", "b", "build", ".hid", "x y"])
-PATHS = st.builds(
-    lambda folders, name: "/".join([*folders, name]),
-    st.lists(NAMES, max_size=3),
-    st.sampled_from(["f.py", "g.log", "a.txt", "#c", "[d]"]),
-)
-RULES = st.builds(
-    lambda negation, root, parts, end: negation + root + "/".join(parts) + end,
-    st.sampled_from(["", "", "!"]),
-    st.sampled_from(["", "", "/"]),
-    st.lists(
-        NAMES | st.sampled_from(["*", "**", "*.log", "f.py", "?", "[ab]", "[!a]*", "\\#c", "\\[d]"]),
-        min_size=1,
-        max_size=3,
-    ),
-    st.sampled_from(["", "", "/", "  "]),
-)
+# Few names, each both a file and a folder, so that most rules match something and contradict each other.
+TREE = ["f.py", "x y", "a/b/a", "a/b/f.py", "a/b/b/g.log", "a/a", "a/g.log", "b/a/b", "b/a/f.py", "b/b", "b/.hid/a"]
+SEGMENTS = ["a", "a", "b", "b", "*", "*", "**", "**", "*.log", "f.py", "?", "[ab]", "[!a]*", ".hid", "x y"]
+ODD_NAMES = [*"az1A-]![^\\ é&~:\t", "[a", "a ", "a\\", "#c", "a\nb", "d/a", "d/e/a", "d-a", "n\nl/a"]
+ODD_RULES = [
+    *("[a", "[", "[]", "[!]", "[]]", "[!]]", "[]-a]", "[z-a]", "[a-]", "[--1]", "[a-c-z]", "[[]", "[^a]", "[a^]"),
+    *("[\\]]", "[a\\-z]", "[\\\\]", "[a&&~~]", "d[!x]a", "d[/]a", "d[+-9]a", "[a/]", "?", "??", "[é]", "é", "a?b"),
+    *("[[:nope:]]", "[[:alpha:]", "[[:alpha]]", "[:alpha:]", "[![:digit:]a]", "[[:digit:]-z]", "[[::]]"),
+    *(f"[[:{name}:]]" for name in ("alnum", "alpha", "blank", "cntrl", "digit", "graph")),
+    *(f"[[:{name}:]]" for name in ("lower", "print", "punct", "space", "upper", "xdigit")),
+    *("a\\", "\\", "a\\\\", "a\\\\ ", "a\\ ", "a\\  ", "\\a", "\\#c", "#c", "\\!", "!", "\t", "d\\/a", "d\\/", "{a,z}"),
+    *("**", "**/", "/**", "***", "d/**", "d/**/", "d/***/a", "**/**/a", "d/**/**", "**a", "d/**a", "a**", "*/"),
+    *("/", "//", "//a", "d//a", "d//", "./a", "d/../a", "a"),
+]
 
 
-@given(
-    st.sets(PATHS, min_size=1, max_size=14),
-    st.dictionaries(st.sampled_from(["", "a/", "a/b/"]), st.lists(RULES, max_size=6)),
-)
-def test_the_walk_lists_what_git_lists(tmp_path, paths, rules):
-    root = Path(tempfile.mkdtemp(dir=tmp_path))
-    write(root, dict.fromkeys(paths, "") | {f"{folder}.gitignore": "\n".join(lines) for folder, lines in rules.items()})
+def random_rules(rng):
+    def rule():
+        body = "/".join(rng.choices(SEGMENTS, k=rng.choice([1, 1, 2, 3])))
+        return rng.choice(["", "!"]) + rng.choice(["", "", "/"]) + body + rng.choice(["", "", "/", "  "])
+
+    return {
+        folder: [rule() for _ in range(rng.randint(0, count))] for folder, count in (("", 6), ("a/", 2), ("a/b/", 1))
+    }
+
+
+def differences_from_git(root, paths, rule_sets):
+    """Each rule set has a folder of its own, so that one run of git answers for all."""
+    for number, rules in enumerate(rule_sets):
+        ignore_files = {f"{folder}.gitignore": "\n".join(lines) for folder, lines in rules.items() if lines}
+        write(root / str(number), dict.fromkeys(paths, "") | ignore_files)
     git(root, "init", "-q")
-    assert sorted(walk(root, root)) == sorted(git(root, "ls-files", "-zo", "--exclude-standard").split("\0")[:-1])
+    differing = set(walk(root, root)) ^ set(git(root, "ls-files", "-zo", "--exclude-standard").split("\0")[:-1])
+    return [rule_sets[number] for number in sorted({int(path.partition("/")[0]) for path in differing})]
+
+
+def test_the_walk_lists_what_git_lists(project):
+    rng = random.Random(0)
+    assert differences_from_git(project, TREE, [random_rules(rng) for _ in range(300)]) == []
+
+
+def test_odd_rules_mean_what_they_mean_to_git(project):
+    assert differences_from_git(project, ODD_NAMES, [{"": [rule]} for rule in ODD_RULES]) == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"), [("[a", "never closed"), ("a\\", "backslash"), ("[[:no:]]", "[:no:] is not")]
+)
+def test_a_broken_rule_of_our_own_ignore_file_is_an_error(project, rule, cause):
+    write(project, {".geminiignore": rule})
+    with pytest.raises(InputError, match=re.escape(cause)):
+        IgnoreFiles(project, ".geminiignore").ignores("a")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "matched"),
+    [
+        ("*.{py,md}", ["a.py", "é.md", "src/b.py"]),
+        ("./*.py", ["a.py"]),
+        ("src", ["src/b.py", "src/[id]/7.ts"]),
+        ("src\\**\\[[:digit:]].ts", ["src/[id]/7.ts"]),
+        ("[[]id]/", ["src/[id]/7.ts"]),
+        ("{?.md,src/*.py}", ["é.md", "src/b.py"]),
+        ("{1..1000}.ts", ["src/[id]/7.ts"]),
+        ("{a.py", []),
+    ],
+)
+def test_a_callers_pattern_has_braces_and_takes_in_folders(pattern, matched):
+    paths = ["a.py", "é.md", "src/b.py", "src/[id]/7.ts"]
+    assert list(filter(Patterns([pattern]).includes, paths)) == matched
+    assert list(filter(Patterns([f"!{pattern}"]).excludes, paths)) == matched
+
+
+@pytest.mark.parametrize(
+    ("patterns", "cause"),
+    [
+        (["src/[a"], "never closed"),
+        (["a\0"], "NUL"),
+        (["{1..1001}"], "1,000 globs"),
+        (["{1..600}a", "{1..600}b"], "1,000 globs"),
+        (["{a,b}" * 40], "1,000 globs"),
+    ],
+)
+def test_a_pattern_that_cannot_be_used_is_refused_with_the_cause(patterns, cause):
+    with pytest.raises(InputError, match=cause):
+        Patterns(patterns)
 
 
 @pytest.mark.parametrize("with_git", [True, False])
