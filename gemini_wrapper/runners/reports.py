@@ -26,6 +26,13 @@ class FileCoverage(Model):
     branches: int = 0
     branches_covered: int = 0
 
+    def joined(self, other: "FileCoverage") -> "FileCoverage":
+        """The lines of two runs. Branches are only counted, so they cannot be joined."""
+        covered = self.covered | other.covered
+        # A run that never loads a file may take other lines of it for statements.
+        loaded = [each for each in (self, other) if each.covered] or [self]
+        return FileCoverage(covered=covered, missed={line for each in loaded for line in each.missed} - covered)
+
 
 def read_cases(report: Path) -> list[Case]:
     data = report.read_bytes()

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,7 +14,7 @@ from gemini_wrapper.errors import RunnerError
 from gemini_wrapper.processes import Finished, run_program
 from gemini_wrapper.programs import environment_for
 from gemini_wrapper.results import Model, clip
-from gemini_wrapper.runners.commands import Invocation, Runner
+from gemini_wrapper.runners.commands import Command, Invocation, Runner
 from gemini_wrapper.runners.output import OutputFilter
 from gemini_wrapper.runners.reports import Case, FileCoverage, read_cases, read_coverage
 from gemini_wrapper.runners.scratch import copy_project
@@ -22,6 +23,7 @@ from gemini_wrapper.settings import Settings, variable
 TOOLCHAIN_VARIABLES = (
     *("GOPATH", "GOROOT", "GOCACHE", "GOMODCACHE", "GOFLAGS", "CARGO_HOME", "RUSTUP_*", "JAVA_HOME", "GEM_*"),
     *("DOTNET_ROOT", "NODE_OPTIONS", "NODE_PATH", "PYENV_*", "LD_LIBRARY_PATH", "DJANGO_SETTINGS_MODULE"),
+    *("PYTHONPATH", "PYTHONUSERBASE", "ASDF_DIR", "ASDF_DATA_DIR", "ASDF_*_VERSION", "MISE_*_DIR", "MISE_*_VERSION"),
 )
 TRACE_CHARACTERS = 4_000
 
@@ -36,6 +38,8 @@ class Outcome(Model):
     coverage: float | None = None
     complaint: str | None = None
     """What the runner printed last, if it failed although no test did."""
+    warnings: list[str] = []
+    """Where the run may differ from the project's own command."""
 
 
 @dataclass(frozen=True)
@@ -67,52 +71,47 @@ class Suite:
             inside = [
                 [Path(os.path.relpath(base / path, folder)).as_posix() for path in own] for own in (tests, self.sources)
             ]
-            run = Invocation(folder, inside[0], inside[1], output, narrowing, is_copy=bool(added))
-            printed = await self._execute(run)
-            return await asyncio.to_thread(self._read, run, base, printed)
+            env = environment_for(Path(), (*TOOLCHAIN_VARIABLES, *map(str.upper, self.settings.test_variables)))
+            run = Invocation(folder, inside[0], inside[1], output, env, narrowing, is_copy=bool(added))
+            plan = await self.runner.plan(run)
+            deadline = time.monotonic() + self.settings.test_seconds
+            ran = [(command, await self._execute(command, deadline)) for command in plan.commands]
+            outcome = await asyncio.to_thread(self._read, ran, base)
+            outcome.warnings = [self.output.masked(each) for each in plan.warnings]
+            return outcome
 
-    async def _execute(self, run: Invocation) -> Finished:
-        own = self.runner.environment(run)
-        env = environment_for(Path(), (*TOOLCHAIN_VARIABLES, *map(str.upper, self.settings.test_variables)))
-        env |= own | {"PATH": os.pathsep.join(filter(None, (own.get("PATH"), env["PATH"]))), "NO_COLOR": "1"}
-        printed = []
-        for command in self.runner.commands(run):
-            try:
-                done = await run_program(command, cwd=run.folder, env=env, seconds=self.settings.test_seconds)
-            except OSError as error:
-                raise RunnerError(f"Cannot run {self.runner.name}: {error}") from None
-            if done.exit_code is None:
-                limit = f"{self.settings.test_seconds:g} s ({variable('test_seconds')})"
-                raise RunnerError(f"The tests did not end within {limit}. Last output: {self._last(done.output)}")
-            printed.append(done)
-        # pytest's codes for an interruption, an internal error and wrong usage.
-        if not run.results.exists() or (self.runner.name == "pytest" and printed[0].exit_code not in (0, 1, 5)):
-            last = self._last(printed[0].output)
-            raise RunnerError(f"{self.runner.name} exited with {printed[0].exit_code} and no full report: {last}")
-        return printed[0]
-
-    def _read(self, run: Invocation, base: Path, printed: Finished) -> Outcome:
-        sources = set(self.sources)
-
-        @cache
-        def source_named(spelling: str) -> str | None:
-            path = Path(os.path.relpath(run.folder / spelling, base)).as_posix()
-            # Go's reports start each path with the module's name.
-            endings = (spelling.split("/", count)[-1] for count in range(1, 6) if not (run.folder / spelling).exists())
-            return next((each for each in (path, *endings) if each in sources), None)
-
+    async def _execute(self, command: Command, deadline: float) -> Finished:
+        env = {**command.env, "NO_COLOR": "1"}
         try:
-            cases = read_cases(run.results)
-            report = next(run.output.rglob(run.coverage.name), None)
-            files = (
-                read_coverage(report, lambda names: next(filter(None, map(source_named, names)), None))
-                if report
-                else {}
-            )
-        except (ParseError, ValueError, KeyError) as error:
-            raise RunnerError(
-                f"Cannot read {self.runner.name}'s report ({error!r}). Last output: {self._last(printed.output)}"
-            ) from None
+            done = await run_program(command.words, cwd=command.cwd, env=env, seconds=deadline - time.monotonic())
+        except OSError as error:
+            raise RunnerError(f"Cannot run {self.runner.name}: {error}") from None
+        if done.exit_code is None:
+            limit = f"{self.settings.test_seconds:g} s ({variable('test_seconds')})"
+            raise RunnerError(f"The tests did not end within {limit}. Last output: {self._last(done.output)}")
+        # pytest's codes for an interruption, an internal error and wrong usage.
+        is_cut_short = self.runner.name == "pytest" and done.exit_code not in (0, 1, 5)
+        if command.results and (is_cut_short or not command.results.exists()):
+            last = self._last(done.output)
+            raise RunnerError(f"{self.runner.name} exited with {done.exit_code} and no full report: {last}")
+        return done
+
+    def _read(self, ran: Sequence[tuple[Command, Finished]], base: Path) -> Outcome:
+        cases: list[Case] = []
+        files: dict[str, FileCoverage] = {}
+        complaint = None
+        for command, done in ran:
+            try:
+                own = read_cases(command.results) if command.results else []
+                for path, file in self._coverage(command, base).items():
+                    files[path] = files[path].joined(file) if path in files else file
+            except (ParseError, ValueError, KeyError) as error:
+                raise RunnerError(
+                    f"Cannot read {self.runner.name}'s report ({error!r}). Last output: {self._last(done.output)}"
+                ) from None
+            if done.exit_code and own and all(each.outcome != "failed" for each in own):
+                complaint = f"{self.runner.name} exited with {done.exit_code}: {self._last(done.output, 350)}"
+            cases += own
 
         def clean(text: str) -> str:
             return self.output.masked(text.replace(f"{base}/", ""))
@@ -129,12 +128,25 @@ class Suite:
         ]
         passed = sum(each.outcome == "passed" for each in cases)
         outcome = Outcome(passed=passed, skipped=len(cases) - passed - len(failures), failures=failures)
-        if printed.exit_code and cases and not failures:
-            outcome.complaint = f"{self.runner.name} exited with {printed.exit_code}: {self._last(printed.output, 350)}"
+        outcome.complaint = complaint
         if files:
             outcome.files = files
             outcome.coverage = _percentage(files, with_branches=self.runner.counts_branches)
         return outcome
+
+    def _coverage(self, command: Command, base: Path) -> dict[str, FileCoverage]:
+        if not command.coverage or not command.coverage.exists():
+            return {}
+        sources, root = set(self.sources), command.root or command.cwd
+
+        @cache
+        def source_named(spelling: str) -> str | None:
+            path = Path(os.path.relpath(root / spelling, base)).as_posix()
+            # Go's reports start each path with the module's name.
+            endings = (spelling.split("/", count)[-1] for count in range(1, 6) if not (root / spelling).exists())
+            return next((each for each in (path, *endings) if each in sources), None)
+
+        return read_coverage(command.coverage, lambda names: next(filter(None, map(source_named, names)), None))
 
     def _last(self, output: str, characters: int = 1_200) -> str:
         return self.output.trace(output)[-characters:]
