@@ -2,7 +2,7 @@ import asyncio
 import sys
 from functools import partial
 
-from benchmarks import cluster, core, faults, matrix, peers, wide
+from benchmarks import cluster, core, faults, masking, matrix, peers, wide
 from benchmarks.models import EVERYWHERE, rig_on
 from benchmarks.rig import rig
 
@@ -11,7 +11,7 @@ RUNS = {
     **dict.fromkeys((*peers.ALL, *core.ALL), ()),
     **dict.fromkeys((*matrix.ALL, *wide.ON_EVERY_BACKEND), EVERYWHERE),
     wide.ten_djangos: [("gemini-api", "files")],
-    **dict.fromkeys((*cluster.ALL, *faults.ALL), ()),
+    **dict.fromkeys((*cluster.ALL, *faults.ALL, *masking.ALL), ()),
 }
 BENCHMARKS = {each.__name__: each for each in RUNS}
 

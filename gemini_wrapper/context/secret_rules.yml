@@ -1,5 +1,5 @@
-# Rules added to the scanner's own. `secret_spans.py` then judges each match by the last part of its rule's id:
-# `random` values must look random, and a `password` must have a letter and a digit.
+# Rules added to the scanner's own. `secret_spans.py` judges each match by its rule's id: a `random` value must look
+# random, and a `lead` only marks where `secret_commands.py` reads on, which spares it a slower pass over the text.
 rules:
   - name: Secret assigned to a name
     id: gemini_wrapper.quoted.random
@@ -31,48 +31,6 @@ rules:
     confidence: medium
     examples: ['api_key: q8Zr2LmXv91TbKw4']
 
-  - name: Password assigned to a name
-    id: gemini_wrapper.quoted.password
-    pattern: |
-      (?xi)
-      (?: passw(?:or)?d | passphrase | pwd | [_.-]pass | identified[\ ]by )
-      (?: [_.-]? (?: prod(?:uction)? | staging | dev | test | local | live | old | new | admin | root ) )?
-      (?: [\\"'\])]{0,3} (?: \s{0,4} : \s{0,4} [a-z&]{1,10} )? \s{0,12}
-          (?: := | => | [:=,] | \|\| | \?\? | \sor\s | \svalue[:=] ) \s{0,16}
-        | [\ (] )
-      \\? ["']
-      ([^\s"'\\]{6,128})
-      \\? ["']
-    min_entropy: 2.0
-    confidence: medium
-    examples: ['password = "Summer2024!"']
-
-  # For YAML, XML, INI and the shell. In code, such a value that ends in `,`, `;` or `)` is a variable or a type.
-  - name: Password assigned to a name
-    id: gemini_wrapper.bare.password
-    pattern: |
-      (?xim)
-      (?: (?: passw(?:or)?d | passphrase | pwd | _pass )
-          (?: > | :[\ \t]{1,8} | [\ \t]{1,16}=[\ \t]{1,8} | \s{1,16} value:[\ ] )
-        | (?: ENV[\ ][a-z_]{0,30} | -- ) password [\ ] )
-      ([a-z0-9!@%^*-][a-z0-9!@%^*$\#?+.-]{7,127})
-      (?: [\ \t]* $ | [\ \t]+ [\#\\-] | </ | ["'] )
-    min_entropy: 2.0
-    confidence: medium
-    examples: ['password: Summer2024!']
-
-  # For connection strings, queries and command lines.
-  - name: Password assigned to a name
-    id: gemini_wrapper.joined.password
-    pattern: |
-      (?xim)
-      (?: passw(?:or)?d | passphrase | pwd | _pass ) =
-      ([a-z0-9!@%^*-][a-z0-9!@%^*$\#?+.-]{7,127})
-      (?: $ | [\s;&"'] | </ )
-    min_entropy: 2.0
-    confidence: medium
-    examples: ['Server=db;Password=Summer2024!;']
-
   - name: Authorization header
     id: gemini_wrapper.header.random
     pattern: |
@@ -82,11 +40,18 @@ rules:
     confidence: medium
     examples: ['Authorization: Bearer q8Zr2LmXv91TbKw4']
 
-  - name: Password in a URL
-    id: gemini_wrapper.url
+  - name: Password given to a program
+    id: gemini_wrapper.lead
     pattern: |
-      (?xi)
-      [a-z0-9] :// [^\s:/@"'`]{0,128} : ([^\s/"'`]{1,256}) @ [a-z0-9\[$%{]
+      (?x)
+      ( (?i: identified [\ ] (?:by|with) | masterauth | oracle:thin: ) | @(?:tcp|unix)\( | chpasswd
+      | (?: login | [aA]uth(?:entication)? | Credentials? | getConnection | mysqli_connect | PDO ) [\ ]? [=:]? [\ ]? [(\[]
+        [^\n()]{0,100} , [\ ]? ["']
+      | \b (?: curl | mysql[a-z]* | mariadb | sshpass | (?:redis|valkey)-[a-z]+ | login | htpasswd | mongo[a-z]* | ldap[a-z]+
+             | sqlcmd | bcp | (?:un)?zip | 7z | mosquitto_[a-z]+ | smbclient | openssl | ssh-keygen | lftp | ipmitool
+             | cqlsh | cypher-shell | security | http )
+        ["',]{0,2} [\ ] (?: [^\n]{0,300} [\ "'] )? (?: -[A-Za-z-] | \\\r?\n )
+      | rabbitmqctl [\ ] | sqlplus [\ ] | redis-cli [\ ] )
     min_entropy: 0.0
     confidence: medium
-    examples: ['mssql://app:hunter2@db/main']
+    examples: ['mysql -u root -phunter2']

@@ -8,21 +8,18 @@ from functools import cache
 from importlib import resources
 from typing import TYPE_CHECKING, NamedTuple
 
+from gemini_wrapper.context.secret_assignments import assigned_secrets
+from gemini_wrapper.context.secret_commands import command_secrets, url_passwords
+from gemini_wrapper.context.secret_syntax import Source, Syntax
+from gemini_wrapper.context.secret_values import PLACEHOLDER, could_be_code, is_reference, letters_in_words, looks_random, reads_as_a_name
+
 if TYPE_CHECKING:
     from kingfisher_sdk import Finding, Scanner
 
-PLACEHOLDER = re.compile(r"MASKED_SECRET_[0-9a-f]{6}")
+__all__ = ["PLACEHOLDER", "Span", "load_scanner", "secret_spans"]
 
-_TEMPLATE = re.compile(r"[._]%s|\$\{\w[^}]*\}|\{\{|%\(\w+\)[sd]|\{[\w.]*\}|^(?:\$\w+|\$[({].*|<.*>|%s|\*+)$")
-_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}|[A-Z]{3,}(?![a-z])")
-_UNPRONOUNCEABLE = re.compile(r"(?i)^[^aeiouy]+$|[^aeiouy]{5}|^[a-f]+$|q[^ul]|[jvz][^aeiouys]")
-_SWITCH = re.compile(r"[A-Za-z](?=[^A-Za-z_./:-])|[^A-Za-z_./:-](?=[A-Za-z])|[a-z](?=[A-Z])")
-_NO_PASSWORD = re.compile(r"(?i)\w*passw(or)?d\d|\w+_\w+")
-_ATTRIBUTE = re.compile(r"(?i)[a-z]\w*(\??\.[a-z]\w*)+")
-# Code that is given as a password says what it holds, as `form.password1` does and `john.doe1984` does not.
-_TELLING_NAME = re.compile(r"^(self|this)\.|((?<![A-Za-z])|(?=[A-Z]))(?i:pass|pw|secret|key|token|cred|hash)")
+_LEAD = "gemini_wrapper.lead"
 _HOST = re.compile(r"(https?://)?([a-z0-9-]+\.)+[a-z]{2,6}/?")
-_SHORTEST_REPEATED = 8
 _PEM = re.compile(rb"(?s)BEGIN[A-Z0-9 ]{0,40}PRIVATE KEY((?:(?!--- ?(?:BEGIN|END) ).){0,30000}+)")
 _KEY_PARTS = {b"digit": rb"(?:[A-Za-z0-9+/]|\\/|\\u002[Bb])", b"gap": rb"(?:\\+[nr]|[^A-Za-z0-9]){1,100}+"}
 # Lines of base64, however they are quoted and joined, and the short last one.
@@ -40,8 +37,15 @@ class Span(NamedTuple):
     certain: bool
 
 
-def secret_spans(data: bytes) -> list[Span]:
-    return _merged([*_private_keys(data), *_scanned(data)])
+def secret_spans(data: bytes, origin: str) -> list[Span]:
+    source = Source(data, origin)
+    spans = [*_private_keys(data), *_scanned(source)]
+    spans += (Span(each.start, each.end, "password in a url", False) for each in url_passwords(source))
+    # A catalogue of translations holds only sentences, and a great many that mention a password.
+    if not origin.removesuffix(" before").endswith((".po", ".pot")):
+        named = (each for each in assigned_secrets(source) if not _PEM.search(data, each.start, each.end))
+        spans += (Span(each.start, each.end, "secret assigned to a name", False) for each in named)
+    return _merged(spans)
 
 
 @cache
@@ -66,54 +70,56 @@ def _private_keys(data: bytes) -> Iterator[Span]:
     """The scanner takes all from one PEM header to the next, though code that handles keys has headers too."""
     for block in _PEM.finditer(data):
         for body in _KEY_BODY.finditer(data, *block.span(1)):
-            if len(body[0]) >= 40 and _looks_random(body[0].decode("ascii", errors="ignore")):
+            if len(body[0]) >= 40 and looks_random(body[0].decode("ascii", errors="ignore")):
                 yield Span(*body.span(), kind="private key", certain=True)
 
 
-def _scanned(data: bytes) -> Iterator[Span]:
-    for finding in load_scanner().result().scan(data):
+def _scanned(source: Source) -> Iterator[Span]:
+    data = source.data
+    if not (findings := load_scanner().result().scan(data)):
+        return
+    leads = [each.location["start_offset"] for each in findings if each.rule_id == _LEAD]
+    given = list(command_secrets(source, leads)) if leads else []
+    yield from (Span(each.start, each.end, "password given to a program", False) for each in given)
+    ends = {each.end + quotes for each in given for quotes in (0, 1)}
+    for finding in findings:
+        # The scanner's rule for curl takes the user's name too.
+        if finding.rule_id == _LEAD or ("curl" in finding.rule_id and finding.location["end_offset"] in ends):
+            continue
+        is_guess = bool(re.search(r"^gemini_wrapper\.|generic|curl", finding.rule_id))
+        if not _is_secret(finding, is_guess=is_guess):
+            continue
         start, end = finding.location["start_offset"], finding.location["end_offset"]
-        is_guess = re.search(r"^gemini_wrapper\.|generic|curl", finding.rule_id)
-        is_public = is_guess and _PUBLIC_KEY.search(data, max(0, start - 50), start)
-        if _is_secret(finding) and not is_public and not _PEM.search(data, start, end):
+        is_harmless = is_guess and (_PUBLIC_KEY.search(data, max(0, start - 50), start) or _is_code(source, start, end))
+        # Of a credentials object the scanner takes all, but its secret members have telling names.
+        is_object = "gcp" in finding.rule_id and data[start : start + 1] == b"{"
+        if not is_harmless and not is_object and not _PEM.search(data, start, end):
             yield Span(start, end, _kind(finding), finding.visible and not is_guess)
 
 
-def _is_secret(finding: "Finding") -> bool:
+def _is_secret(finding: "Finding", *, is_guess: bool) -> bool:
     value = finding.secret
-    if PLACEHOLDER.search(value):
+    if finding.rule_id.startswith("gemini_wrapper."):
+        return looks_random(value) and not is_reference(value) and not re.search("[._]%s", value)
+    if PLACEHOLDER.search(value) or (is_guess and (reads_as_a_name(value) or is_reference(value))):
         return False
-    if not finding.rule_id.startswith("gemini_wrapper."):
-        # The scanner also finds the host that a key belongs to, with or without a key.
-        return finding.visible or not _HOST.fullmatch(value)
-    if _TEMPLATE.search(value):
+    # The scanner also finds the host that a key belongs to, with or without a key.
+    return finding.visible or not _HOST.fullmatch(value)
+
+
+def _is_code(source: Source, start: int, end: int) -> bool:
+    syntax = source.syntax_at(start)
+    value = source.data[start:end].decode(errors="replace")
+    if source.data[start - 1 : start] in (b'"', b"'"):
+        # A list of names, as in `__all__`, puts each name after the one before it.
+        is_listed = source.data[max(0, start - 20) : start - 1].rstrip().endswith((b",", b",\\"))
+        return is_listed and letters_in_words(value) >= len(value) / 2
+    if syntax not in (Syntax.CODE, Syntax.MIXED):
         return False
-    if finding.rule_id.endswith(".password"):
-        is_code = ".quoted." not in finding.rule_id and _ATTRIBUTE.fullmatch(value) and _TELLING_NAME.search(value)
-        return _mixes_letters_and_digits(value) and not (is_code or _NO_PASSWORD.fullmatch(value))
-    return _looks_random(value) or not finding.rule_id.endswith(".random")
-
-
-def is_distinctive(value: str) -> bool:
-    return len(value) >= _SHORTEST_REPEATED and (_mixes_letters_and_digits(value) or _looks_random(value))
-
-
-def _mixes_letters_and_digits(value: str) -> bool:
-    return bool(re.search(r"\d", value) and re.search("[A-Za-z]", value))
-
-
-def _looks_random(value: str) -> bool:
-    """Names and paths are mostly words. Keys keep switching between cases, digits and symbols."""
-    body = re.sub(r"[-_./:]", "", value)
-    if re.fullmatch(r"(?i)(?=.*[a-f])(?=.*\d)[0-9a-f]{16,}", body):
-        return True
-    if "://" in value or not value.isascii() or sum(map(str.isalpha, body)) * 6 < len(body):
-        return False
-    in_words = sum(len(word) for word in _WORD.findall(value) if not _UNPRONOUNCEABLE.search(word))
-    switches = len(_SWITCH.findall(value))
-    if in_words >= 0.8 * len(body):
-        return switches >= max(4, 0.25 * len(body))
-    return switches >= 3 or (len(value) >= 20 and value.isalnum())
+    if syntax is Syntax.CODE:
+        return not source.is_text_in_code(start)
+    # No name is both this long and without a word in it.
+    return (len(value) < 20 or "." in value) and could_be_code(re.sub(r"[-+*/=!~^%]+", ".", value).strip("."))
 
 
 def _merged(found: Iterable[Span]) -> list[Span]:

@@ -1,12 +1,15 @@
 """Keeping secrets on this machine: files that are never sent, and masks for the rest."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from functools import cached_property, lru_cache
+from itertools import count
 
-from ahocorasick_rs import AhoCorasick, MatchKind
-
-from gemini_wrapper.context.secret_spans import PLACEHOLDER, is_distinctive, secret_spans
+from gemini_wrapper.context.secret_search import StringSet
+from gemini_wrapper.context.secret_spans import secret_spans
+from gemini_wrapper.context.secret_values import PLACEHOLDER, could_be_code, looks_like_a_password, looks_random
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.hashing import digest
 
@@ -20,6 +23,9 @@ _SECRET_FILE = re.compile(
     )$"""
 )
 _COVER = re.compile(f"{PLACEHOLDER.pattern}\n*")
+_INSIDE_A_WORD = re.compile(rb"(?<=\w)(?<!\\[nrt])\w")
+MIN_SPREAD_LENGTH = 8
+MIN_KEY_LENGTH = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +36,7 @@ class Secret:
     """A vendor's known format, as opposed to a value that only looks random."""
     value: str = field(repr=False)
     everywhere: bool = False
-    """Masked wherever it stands, even if it looks like ordinary words."""
+    """Masked wherever it stands as a whole word, even an ordinary one."""
 
     @property
     def cover(self) -> str:
@@ -38,25 +44,64 @@ class Secret:
 
 
 class KnownSecrets:
-    """Secrets to mask wherever else they stand, except values that could be ordinary words."""
+    """Secrets to mask wherever else they stand, as far as that cannot hit a name in code or an ordinary word."""
 
     def __init__(self, secrets: Iterable[Secret] = ()) -> None:
-        by_value: dict[str, Secret] = {}
+        self._secrets: dict[bytes, Secret] = {}
         for secret in secrets:
-            by_value.setdefault(secret.value, secret)
-        self._secrets = [each for each in by_value.values() if each.everywhere or is_distinctive(each.value)]
-        self._finder = AhoCorasick([each.value for each in self._secrets], matchkind=MatchKind.LeftmostLongest)
+            if secret.everywhere or _reach(secret.value, secret.certain):
+                known = self._secrets.setdefault(key := _encoded(secret.value), secret)
+                if secret.everywhere and not known.everywhere:
+                    self._secrets[key] = replace(known, everywhere=True)
 
     def and_also(self, secrets: Iterable[Secret]) -> "KnownSecrets":
         more = list(secrets)
-        return KnownSecrets([*self._secrets, *more]) if more else self
+        return KnownSecrets([*self._secrets.values(), *more]) if more else self
 
     def mask(self, text: str) -> str:
-        parts, position = [], 0
-        for index, start, end in self._finder.find_matches_as_indexes(text) if self._secrets else ():
-            parts += [text[position:start], self._secrets[index].cover]
-            position = end
-        return "".join([*parts, text[position:]]) if parts else text
+        if not self._secrets:
+            return text
+        data, parts, position = _encoded(text), [], 0
+        for start, end in self._values.find_all(data):
+            secret = self._secrets[data[start:end]]
+            if start >= position and _is_within_reach(secret, data, start, end):
+                parts += [data[position:start], secret.cover.encode()]
+                position = end
+        return b"".join([*parts, data[position:]]).decode(errors="surrogatepass") if parts else text
+
+    @cached_property
+    def _values(self) -> StringSet:
+        return StringSet(self._secrets)
+
+
+class _Reach(IntEnum):
+    NOWHERE = 0
+    WHOLE_STRING = 1
+    WHOLE_WORD = 2
+    ANYWHERE = 3
+
+
+@lru_cache(maxsize=65_536)
+def _reach(value: str, is_certain: bool) -> _Reach:
+    if len(value) >= MIN_KEY_LENGTH and (is_certain or "\n" in value or " " not in value) and looks_random(value):
+        return _Reach.ANYWHERE
+    if len(value) < MIN_SPREAD_LENGTH or not (looks_like_a_password(value) or (is_certain and re.search(r"\d", value))):
+        return _Reach.NOWHERE
+    is_a_possible_name = could_be_code(value.replace("-", "_")) and not (is_certain and len(value) >= MIN_KEY_LENGTH)
+    return _Reach.WHOLE_STRING if is_a_possible_name else _Reach.WHOLE_WORD
+
+
+def _is_within_reach(secret: Secret, data: bytes, start: int, end: int) -> bool:
+    reach = _reach(secret.value, secret.certain)
+    if reach is _Reach.ANYWHERE:
+        return True
+    if reach is _Reach.WHOLE_WORD or secret.everywhere:
+        return not (_INSIDE_A_WORD.match(data, start) or _INSIDE_A_WORD.match(data, end))
+    return data[start - 1 : start] + data[end : end + 1] in (b'""', b"''", b'"\\', b":@")
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
 
 
 NO_SECRETS = KnownSecrets()
@@ -74,15 +119,16 @@ def placeholder(origin: str, number: int) -> str:
 def mask(text: str, origin: str) -> tuple[str, tuple[Secret, ...]]:
     """Replace each secret with a placeholder of its own, keeping the line count."""
     data = text.encode(errors="replace")
-    spans = secret_spans(data)
+    spans = secret_spans(data, origin)
     if not spans:
         return text, ()
     secrets: dict[str, Secret] = {}
+    names = _unused_placeholders(origin, text)
     between, found, position = [], [], 0
     for start, end, kind, certain in spans:
         value = data[start:end].decode(errors="replace")
         if value not in secrets:
-            secrets[value] = Secret(placeholder(origin, len(secrets)), kind, certain, value)
+            secrets[value] = Secret(next(names), kind, certain, value)
         between.append(data[position:start].decode(errors="replace"))
         found.append(value)
         position = end
@@ -92,6 +138,15 @@ def mask(text: str, origin: str) -> tuple[str, tuple[Secret, ...]]:
     between = list(map(KnownSecrets(secrets.values()).mask, between))
     masked = "".join(part + secrets[value].cover for part, value in zip(between, found, strict=False)) + between[-1]
     return masked, tuple(secrets.values())
+
+
+def _unused_placeholders(origin: str, text: str) -> Iterator[str]:
+    """Six digits collide among a few thousand secrets, which could then not be put back."""
+    taken = set(PLACEHOLDER.findall(text))
+    for number in count():
+        if (name := placeholder(origin, number)) not in taken:
+            taken.add(name)
+            yield name
 
 
 def unmask(text: str, masked_original: str, original: str) -> str:

@@ -1,6 +1,7 @@
 """Keeping out of a test run's output what the tests can read and a model must not."""
 
 import contextlib
+import json
 import os
 import posixpath
 import re
@@ -9,13 +10,15 @@ from pathlib import Path
 
 from gemini_wrapper.context.layout import folders_above
 from gemini_wrapper.context.reading import SkippedError, read_bytes, to_document
+from gemini_wrapper.context.secret_names import Evidence, evidence_of
+from gemini_wrapper.context.secret_values import is_blank, is_reference, looks_random
 from gemini_wrapper.context.secrets import Secret, is_secret_file, mask, placeholder
 from gemini_wrapper.context.tree import Tree
 
-MOST_SEARCHED_BYTES = 1_000_000
-_SETTING = re.compile(r"""(?m)^([^#=\n]+)=[ \t]*["']?(.+?)["']?(?:[ \t]+#.*)?[ \t]*$""")
-_SECRET_NAME = re.compile(r"(?i)pass|pwd|secret|key|token")
-_SHORTEST_PASSPHRASE = 10  # Shorter values of letters alone are words such as postgres.
+MAX_SEARCHED_BYTES = 1_000_000
+_SETTING = re.compile(r"""(?m)^(?:export )?([^#=\n]+)=[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?\s*?$)""")
+_SECRET_NAME = re.compile(r"(?i)(?:^|_)(?:key|pin|salt|pepper|auth|otp|code|credentials?)\d*\s*$")
+_NO_WORD = re.compile(r"(?=.*[A-Za-z])(?=.*[\d!@#$%^&*+?]).{4,}")
 
 
 class OutputFilter:
@@ -26,7 +29,7 @@ class OutputFilter:
         for file in sorted({*_readable_by_tests(tree), *map(str, folder.glob("*env*"))}):
             with contextlib.suppress(SkippedError):
                 path = os.path.relpath(file, tree.base)
-                data = read_bytes(os.path.realpath(file), MOST_SEARCHED_BYTES)
+                data = read_bytes(os.path.realpath(file), MAX_SEARCHED_BYTES)
                 document = to_document(path, data, named=False)
                 found += document.masked().secrets
                 if is_secret_file(name := os.path.basename(file)) and "env" in name:  # noqa: PTH119
@@ -54,6 +57,12 @@ def _readable_by_tests(tree: Tree) -> Iterator[str]:
 
 def _settings(text: str, path: str) -> Iterator[Secret]:
     """Tests print these with no telling name beside them."""
-    for number, (name, value) in enumerate(_SETTING.findall(text)):
-        is_sure = bool(_SECRET_NAME.search(name)) and len(value) >= _SHORTEST_PASSPHRASE
-        yield Secret(placeholder(f"{path} settings", number), "setting", is_sure, value, everywhere=is_sure)
+    for number, (name, *forms) in enumerate(_SETTING.findall(text)):
+        value, evidence = "".join(forms), evidence_of(name)
+        if is_blank(value) or is_reference(value, expands=False) or value in ("0", "1"):
+            continue
+        is_sure = evidence > Evidence.WEAK or bool(_SECRET_NAME.search(name))
+        if is_sure or _NO_WORD.fullmatch(value) or looks_random(value) or (evidence and len(value) > 3):
+            # A failure shows a string as its language writes it.
+            for shown in {value, repr(value)[1:-1], json.dumps(value)[1:-1]}:
+                yield Secret(placeholder(f"{path} settings", number), "setting", is_sure, shown, everywhere=True)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from gemini_wrapper.context.secret_spans import PLACEHOLDER
 from gemini_wrapper.context.secrets import is_secret_file, mask, unmask
-from tests.context.planted import KEY_LINES, LINES, PRIVATE_KEY, TOKEN, noise
+from tests.context.planted import KEY_LINES, LINES, PRIVATE_KEY, SETTINGS, TOKEN, noise
 from tests.harness import git, in_process, stored_text, write
 from tests.standin.server import Step
 
@@ -14,6 +14,13 @@ def test_a_secret_is_masked_and_nothing_else(line, secret):
     masked, (found,) = mask(f"é = 1\n{line.format(secret)}\n", "a.py")
     assert masked == f"é = 1\n{line.format(found.placeholder)}\n"
     assert mask(masked, "a.py") == (masked, ())
+
+
+@pytest.mark.parametrize(("line", "secret"), SETTINGS, ids=[line for line, _ in SETTINGS])
+@pytest.mark.parametrize("origin", ["notes.txt", "arguments.task"])
+def test_an_unquoted_secret_is_masked_outside_code(line, secret, origin):
+    masked, (found,) = mask(f"é = 1\n{line.format(secret)}\n", origin)
+    assert masked == f"é = 1\n{line.format(found.placeholder)}\n"
 
 
 @pytest.mark.parametrize(
