@@ -62,7 +62,10 @@ async def masked_projects(_rig):
         changed = [path for path in texts if sent[path] != texts[path]]
         lost = sum((_identifiers(path, texts[path]) - _identifiers(path, sent[path])).total() for path in changed)
         values = len({each.value for each in secrets})
-        yield f"{name}, {len(texts):,} files: distinct values; files changed; identifiers lost", f"{values}; {len(changed)}; {lost}"
+        yield (
+            f"{name}, {len(texts):,} files: distinct values; files changed; identifiers lost",
+            f"{values}; {len(changed)}; {lost}",
+        )
 
 
 async def masking_speed(_rig):

@@ -35,20 +35,27 @@ _ARGUMENTS = [
     for each in (
         *(rb"\b(?:" + program + rb")%(arguments)b" + flag for program, flag in _FLAGS.items()),
         rb"\bhtpasswd(?=(?:[ ]+-\w+)*[ ]+-\w*n)(?=(?:[ ]+-\w+)*[ ]+-\w*b)(?:[ ]+-\w+(?:[ ]\d+)?)++[ ]+%(word)b[ ]+",
-        rb"\bhtpasswd(?!(?:[ ]+-\w+)*[ ]+-\w*n)(?=(?:[ ]+-\w+)*[ ]+-\w*b)(?:[ ]+-\w+(?:[ ]\d+)?)++(?:[ ]+%(word)b){2}[ ]+",
+        rb"\bhtpasswd(?!(?:[ ]+-\w+)*[ ]+-\w*n)(?=(?:[ ]+-\w+)*[ ]+-\w*b)"
+        rb"(?:[ ]+-\w+(?:[ ]\d+)?)++(?:[ ]+%(word)b){2}[ ]+",
         rb"\brabbitmqctl[ ]+(?:add_user|change_password)[ ]+%(word)b[ ]+",
         rb"(?:(?<![^\n])[ \t]*|--|(?i:set)[ ])masterauth[ ]+",
+        rb"\bsentinel[ ]auth-pass[ ]\S+[ ]+",
+        rb"\bstats[ ]auth[ ][^\s:]+:",
+        rb"NEO4J_AUTH(?:=|:[ ])neo4j/",
+        rb"\becho[ ](?:-n[ ])?(?=[^\n]{1,200}\|[^\n]*--password-stdin)",
     )
 ]
 _WITH_USER = re.compile(rb"(?x)" + _FLAGS_WITH_USER % _PARTS + rb"|\becho[ ](?=[^\n]{1,200}\|[ ]*(?:sudo[ ])?chpasswd)")
 _STRINGS = re.compile(
-    rb"""(?x) (?i: identified[ ](?:with[ ]\S+[ ])?(?:by|as)[ ](?:password[ ])? )
-      | \b (?: login | [aA]uth | \w*(?:Basic|Digest|Ntlm|Password)Auth(?:entication)? | (?:Network|\w*Password)Credentials? )
+    rb"""(?x) (?i: identified[ ](?:with[ ]\S+[ ])?(?:by|as)[ ](?:password[ ])? | set[ ]password[ ]for[ ]\S+[ ]?=[ ]? )
+      | \b (?: login | [aA]uth | \w*(?:Basic|Digest|Ntlm|Password)Auth(?:entication)?
+           | (?:Network|\w*Password)Credentials? )
         [ ]?[=:]?[ ]? [(\[] (?: [\w.]+ | "[^"\n]*" | '[^'\n]*' ) ,[ ]?
         (?= (["']) (?:\\.|(?!\1).)*+ \1 (?:\.toCharArray\(\))? [)\]] )
       | \b (?: getConnection | mysqli_connect | PDO ) \( (?: (?:[\w.$]+ | "[^"\n]*" | '[^'\n]*') ,[ ]? ){2} (?=["'])"""
 )
 _ADDRESSES = re.compile(
+    rb"""(?<![^\n])user \S+ on (?:\S+ )*?>(\S+)|"""
     rb"""(?:oracle:thin:|sqlplus (?:-\w+ )*)\w+/(\S{1,200})@|(?<![^\s"'`=])[\w.-]+:(\S{1,200})@(?:tcp|unix)\("""
 )
 _USER = re.compile(rb"""://[^\s:/"'`<>\[]{0,128}+:(?=\S{1,256}@)""")
@@ -77,7 +84,9 @@ def command_secrets(source: Source, leads: Iterable[int]) -> Iterator[Literal]:
         if windows and lead - MAX_COMMAND_BYTES <= windows[-1][1]:
             windows[-1][1] = lead + MAX_COMMAND_BYTES
         else:
-            windows.append([max(source.data.rfind(b"\n", 0, lead) + 1, lead - MAX_COMMAND_BYTES), lead + MAX_COMMAND_BYTES])
+            windows.append(
+                [max(source.data.rfind(b"\n", 0, lead) + 1, lead - MAX_COMMAND_BYTES), lead + MAX_COMMAND_BYTES]
+            )
     return (each for window in windows for each in _candidates(source, *window) if each and _is_given(source, each))
 
 
@@ -93,18 +102,20 @@ def _candidates(source: Source, start: int, end: int) -> Iterator[Literal | None
             yield rest if rest and rest.end + 1 == pair.end else pair._replace(start=user.end())
     for found in _STRINGS.finditer(data, start, end):
         quoted = quoted_at(source, found.end(), _limit(source, found))
-        is_bare = not quoted and found[0].startswith(b"IDENTIFIED")
+        # In a sentence, things are "identified by" their names.
+        if found[0].lower().startswith(b"identified") and not found[0].isupper() and not _is_sql(data, found.start()):
+            continue
+        is_bare = not quoted and found[0].lower().startswith(b"identified")
         word = word_at(source, found.end(), _limit(source, found)) if is_bare else None
-        if word and word.text(source) not in ("RANDOM", "VALUES", "PASSWORD"):
+        if word and word.text(source).upper() not in ("RANDOM", "VALUES", "PASSWORD"):
             yield word
-        elif quoted and not is_label(quoted.text(source), ""):
-            # In a sentence, things are "identified by" their quoted names.
-            is_sentence = found[0].startswith(b"identified") and not _is_sql(data[max(0, found.start() - 99) : found.start()])
-            yield None if is_sentence or quoted.quote == b"`" else quoted
+        elif quoted and quoted.quote != b"`" and not is_label(quoted.text(source), ""):
+            yield quoted
     yield from (Literal(*found.span(found.lastindex or 0)) for found in _ADDRESSES.finditer(data, start, end))
 
 
-def _is_sql(before: bytes) -> bool:
+def _is_sql(data: bytes, position: int) -> bool:
+    before = data[max(0, position - 200) : position]
     return bool(re.search(rb"(?i)\b(?:(?:create|alter) (?:user|role)|grant)\b", before))
 
 
@@ -134,4 +145,4 @@ def _argument(source: Source, lead: re.Match[bytes]) -> Literal | None:
 
 def _is_given(source: Source, literal: Literal) -> bool:
     value = literal.text(source)
-    return not (is_blank(value) or is_reference(value, expands=literal.quote != b"'"))
+    return not (is_blank(value) or is_reference(value, expands=source.expands(literal.quote)))

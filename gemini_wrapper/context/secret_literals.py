@@ -31,8 +31,10 @@ _RAW_FIRST = _quoted(_TRIPLE, _DOUBLING, _ESCAPING)
 _PREFIX = re.compile(rb"""(?:[bBrRuUfF]{1,2}|[@$LNE]|u8)?(?=["'`]|\\"|#+")""")
 _ENDS_WELL = re.compile(rb"[\s,;)\]}]|\.[a-z]|\Z")
 
-_SHELL_WORD = re.compile(rb"""(?:\\[^\r\n]|'[^'\n]*+'|"(?:\\.|[^"\\\n])*+"|\$\([^)\n]*+\)|\{\{.*?\}\}|[^\s\\;&|<>()"'`])++""")
-_RUN = re.compile(rb"\{\{.*?\}\}|<[\w ]+>|\S+")
+_SHELL_WORD = re.compile(
+    rb"""(?:\\[^\r\n]|'[^'\n]*+'|"(?:\\.|[^"\\\n])*+"|\$\([^)\n]*+\)|\{\{.*?\}\}|[^\s\\;&|<>()"'`])++"""
+)
+_RUN = re.compile(rb"\{\{.{0,200}?\}\}|<[\w ]+>|\S{1,256}+(?!\S)")
 _TO_COMMENT = re.compile(rb"\S++(?:[ \t]++[^\s#]\S*+)*+")
 _TO_LINE_END = re.compile(rb"(?:\\\r?\n|\S)++(?:[ \t]++(?![#;]\s)(?:\\\r?\n|\S)++)*+")
 _IN_FLOW = re.compile(rb"\$?\{.*?\}+|[^\s,\]}]++(?: ++[^\s,\]}]++)*+")
@@ -40,7 +42,7 @@ _BLOCK = re.compile(rb"(?:[|>][-+\d]{0,2})?[ \t]*(?:#.*)?\r?\n(?:[ \t]*\r?\n)*([
 _NESTED = re.compile(rb"""-\s|#|\{|[\w"'./-]+:(?:\s|\Z)""")
 _PROPERTY = re.compile(rb"(?:&[\w-]+[ \t]+|!!(?:str|binary)[ \t]+)*")
 _IN_CONNECTION = re.compile(rb"\{(?:[^}\n]|\}\})++\}(?=;)|(?:&(?:amp|lt|gt|quot|apos);|[^;\r\n])++")
-_IN_QUERY = re.compile(rb"""[^&\s"'<]++""")
+_IN_QUERY = re.compile(rb"""[^&\s"'<\\]++""")
 _CONTENT = re.compile(rb"(?s)\s*+(?:<!\[CDATA\[(.{0,4000}?)\]\]>|([^<]{0,4000}[^<\s]))\s*</")
 
 
@@ -49,7 +51,7 @@ def quoted_at(source: Source, position: int, limit: int) -> Literal | None:
     if not prefix:
         return None
     syntax, start = source.syntax_at(position), prefix.end()
-    is_single_raw = syntax is not Syntax.CODE or source.origin.removesuffix(" before").endswith((".sql", ".toml"))
+    is_single_raw = syntax is not Syntax.CODE or source.origin.endswith((".sql", ".toml"))
     is_raw = prefix[0] == b"@" or syntax is Syntax.MARKUP or (is_single_raw and source.data[start] == ord("'"))
     patterns = _RAW_FIRST if is_raw and source.data[start] in b"\"'" else _ESCAPES_FIRST
     first = None

@@ -48,7 +48,10 @@ _ABOUT = _any_of(
     """is has use uses show hide toggle forgot forgotten reset change enter retype invalid incorrect wrong missing
     require requires allow enable need needs ask prompt label labels lbl error errors err msg message messages hint
     placeholder title btn button icon field column col param attr header route url page view type existing no get
-    generate validate first second render single multi compiler optimization"""
+    generate validate"""
+)
+_KINDS_OF_PASS = _any_of(
+    "first second last next render single multi compiler optimization low high by proxy fastcgi uwsgi grpc"
 )
 
 
@@ -58,6 +61,8 @@ def words_of(name: str) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def evidence_of(name: str) -> Evidence:
+    if "MASKED_SECRET_" in name:
+        return Evidence.NONE
     words = words_of(name)
     for index in reversed(range(len(words))):
         if evidence := _of_word(words[index], words[index - 1] if index else ""):
@@ -67,13 +72,16 @@ def evidence_of(name: str) -> Evidence:
             if _DESCRIPTIONS.intersection(after):
                 return Evidence.NONE
             is_about = _ABOUT.intersection(words[max(0, index - 2) : index]) or words[0] in ("label", "labels")
-            return Evidence.WEAK if is_about or not _QUALIFIERS.issuperset(after) else evidence
+            is_qualified = all(word in _QUALIFIERS or len(word) <= 2 for word in after)
+            return evidence if is_qualified and not is_about else Evidence.WEAK
     return Evidence.NONE
 
 
 def _of_word(word: str, before: str) -> Evidence:
+    if word == "pass" and before in _KINDS_OF_PASS:
+        return Evidence.NONE
     if _PASSWORD.fullmatch(word) or _KEY.fullmatch(word) or _KEY.fullmatch(before + word):
         return Evidence.STRONG
     if word.endswith(("apikey", "secretkey", "authtoken")):
         return Evidence.STRONG
-    return Evidence.SETTING if word == "token" else Evidence.NONE
+    return Evidence.SETTING if word in ("token", "credential", "credentials") else Evidence.NONE

@@ -51,7 +51,8 @@ rules:
              | sqlcmd | bcp | (?:un)?zip | 7z | mosquitto_[a-z]+ | smbclient | openssl | ssh-keygen | lftp | ipmitool
              | cqlsh | cypher-shell | security | http )
         ["',]{0,2} [\ ] (?: [^\n]{0,300} [\ "'] )? (?: -[A-Za-z-] | \\\r?\n )
-      | rabbitmqctl [\ ] | sqlplus [\ ] | redis-cli [\ ] )
+      | auth-pass | stats [\ ] auth | NEO4J_AUTH | --password-stdin | (?i: set [\ ] password [\ ] for )
+      | user [\ ] \S{1,40} [\ ] on [\ ] [^\n]{0,100} > | rabbitmqctl [\ ] | sqlplus [\ ] | redis-cli [\ ] )
     min_entropy: 0.0
     confidence: medium
     examples: ['mysql -u root -phunter2']

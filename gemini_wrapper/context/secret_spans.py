@@ -11,7 +11,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from gemini_wrapper.context.secret_assignments import assigned_secrets
 from gemini_wrapper.context.secret_commands import command_secrets, url_passwords
 from gemini_wrapper.context.secret_syntax import Source, Syntax
-from gemini_wrapper.context.secret_values import PLACEHOLDER, could_be_code, is_reference, letters_in_words, looks_random, reads_as_a_name
+from gemini_wrapper.context.secret_values import (
+    PLACEHOLDER,
+    could_be_code,
+    is_reference,
+    letters_in_words,
+    looks_random,
+    reads_as_a_name,
+)
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Finding, Scanner
@@ -26,7 +33,7 @@ _KEY_PARTS = {b"digit": rb"(?:[A-Za-z0-9+/]|\\/|\\u002[Bb])", b"gap": rb"(?:\\+[
 _KEY_BODY = re.compile(
     rb"(?<!\\)%(digit)b{16,}+=*(?:%(gap)b(?:%(digit)b{16,}+=*|%(digit)b++=*(?=%(gap)b\Z)))*" % _KEY_PARTS
 )
-_PUBLIC_KEY = re.compile(rb"(?i)pub(lic)?[_-]?key(_md5|_sha256)?\W{1,20}$")
+_NO_SECRET_NAME = re.compile(rb"(?i)(pub(lic)?[_-]?key(_md5|_sha256)?|MASKED_SECRET_[0-9a-f]{6})\W{1,20}$")
 
 
 class Span(NamedTuple):
@@ -42,7 +49,7 @@ def secret_spans(data: bytes, origin: str) -> list[Span]:
     spans = [*_private_keys(data), *_scanned(source)]
     spans += (Span(each.start, each.end, "password in a url", False) for each in url_passwords(source))
     # A catalogue of translations holds only sentences, and a great many that mention a password.
-    if not origin.removesuffix(" before").endswith((".po", ".pot")):
+    if not source.origin.endswith((".po", ".pot")):
         named = (each for each in assigned_secrets(source) if not _PEM.search(data, each.start, each.end))
         spans += (Span(each.start, each.end, "secret assigned to a name", False) for each in named)
     return _merged(spans)
@@ -90,7 +97,7 @@ def _scanned(source: Source) -> Iterator[Span]:
         if not _is_secret(finding, is_guess=is_guess):
             continue
         start, end = finding.location["start_offset"], finding.location["end_offset"]
-        is_harmless = is_guess and (_PUBLIC_KEY.search(data, max(0, start - 50), start) or _is_code(source, start, end))
+        is_harmless = is_guess and (_NO_SECRET_NAME.search(data, max(0, start - 50), start) or _is_code(source, start, end))
         # Of a credentials object the scanner takes all, but its secret members have telling names.
         is_object = "gcp" in finding.rule_id and data[start : start + 1] == b"{"
         if not is_harmless and not is_object and not _PEM.search(data, start, end):
@@ -113,7 +120,7 @@ def _is_code(source: Source, start: int, end: int) -> bool:
     if source.data[start - 1 : start] in (b'"', b"'"):
         # A list of names, as in `__all__`, puts each name after the one before it.
         is_listed = source.data[max(0, start - 20) : start - 1].rstrip().endswith((b",", b",\\"))
-        return is_listed and letters_in_words(value) >= len(value) / 2
+        return (is_listed and letters_in_words(value) >= len(value) / 2) or source.is_between_strings(start, end)
     if syntax not in (Syntax.CODE, Syntax.MIXED):
         return False
     if syntax is Syntax.CODE:

@@ -6,6 +6,8 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
+MAX_WRITTEN_LINE = 500
+
 
 class Syntax(Enum):
     CODE = auto()
@@ -41,6 +43,7 @@ _EXTENSIONS = {
     Syntax.MIXED: "prompt tests lint diff patch",
 }
 _SYNTAXES = {name: syntax for syntax, names in _EXTENSIONS.items() for name in names.split()}
+_WITHOUT_VARIABLES = (".properties", ".py", ".java", ".js", ".ts", ".go", ".rs", ".cs", ".xml", ".sql")
 _WRAPPERS = frozenset({"example", "sample", "template", "tmpl", "tpl", "dist", "j2", "jinja", "erb", "in", "bak"})
 _TRANSLATION = re.compile(
     r"""(?ix) (?:^|/) (?: (?:locales?|_locales|i18n|l10n|langs?|languages|translations?) [/.]
@@ -48,23 +51,24 @@ _TRANSLATION = re.compile(
       | (?:en|de|fr|es|it|pt|nl|ru|ja|zh|ko|pl|tr|sv)(?:[_-][a-z]{2})?\.(?:json|ya?ml) )
       | \.(?:arb|xlf|xliff|ftl|strings|resx)\b"""
 )
+_JOINED_CODE = re.compile(rb"\s*[+.,%&]\s.*\s[+.,&]\s*|\+[\w.()]+\+|\.\$\w+\.")
 _FENCE = re.compile(rb"(?ms)^[ \t]*(```+)[ \t]*(\w*)[^\n]*\n.*?(?:^[ \t]*\1|\Z)")
 # A quote after a word is an apostrophe, unless the word is a string's prefix.
 _STRING = re.compile(
-    rb"""(?x) " (?:[^"\\\n]|\\.)*+ " | ` [^`\n]*+ `
-      | ' (?:(?<!\w')|(?<=\b[bfruEN]')|(?<=\b[rbf][rbf]')) (?:[^'\\\n]|\\.)*+ '"""
+    rb"""(?x) "(?<!\\") (?:[^"\\\n]|\\.)*+ " | ` [^`\n]*+ `
+      | ' (?:(?<![\w\\]')|(?<=\b[bfruEN]')|(?<=\b[rbf][rbf]')) (?:[^'\\\n]|\\.)*+ '"""
 )
 _LONG_TEXT = re.compile(
     rb"""(?sx) (?P<text> \"\"\".*?\"\"\" | '''.*?''' | `[^`]*+` | /\*.*?(?:\*/|\Z) | (?<!\S)(?:\#|//|--)[ ][^\n]*+
         | <<[-~<]?["']?(?P<mark>[A-Z]{2,})["']?\n.*?(?:\n[ \t]*(?P=mark)\b|\Z) )
-      | "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+'"""
+      | \\. | "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+'"""
 )
 
 
 def syntax_of(origin: str) -> Syntax:
     if origin.startswith("arguments.") and "/" not in origin and origin[10:] not in _SYNTAXES:
         return Syntax.PROSE
-    parts = origin.removesuffix(" before").rpartition("/")[2].lower().split(".")
+    parts = origin.rpartition("/")[2].lower().split(".")
     while len(parts) > 1 and parts[-1] in _WRAPPERS:
         parts.pop()
     if parts[-1] in _SYNTAXES:
@@ -79,8 +83,8 @@ class Source:
 
     def __init__(self, data: bytes, origin: str) -> None:
         self.data = data
-        self.origin = origin
-        self._is_notebook = origin.removesuffix(" before").endswith(".ipynb")
+        self.origin = origin.removesuffix(" before")  # The old side of a change.
+        self._is_notebook = self.origin.endswith(".ipynb")
         self._line = range(0)
         self._strings: list[Quoted] = []
 
@@ -94,6 +98,10 @@ class Source:
     @cached_property
     def is_translation(self) -> bool:
         return bool(_TRANSLATION.search(self.origin))
+
+    def expands(self, quote: bytes) -> bool:
+        """Whether `$name` is a variable inside such quotes."""
+        return quote != b"'" and not self.origin.endswith(_WITHOUT_VARIABLES)
 
     def syntax_at(self, position: int) -> Syntax:
         """In prose, a fenced block has the syntax of its language."""
@@ -119,6 +127,17 @@ class Source:
         self.line_at(position)
         index = bisect.bisect_left(self._strings, (position,))
         return self._strings[index - 1] if index and position <= self._strings[index - 1].end else None
+
+    def is_minified_at(self, position: int) -> bool:
+        return (
+            self.syntax_at(position) in (Syntax.CODE, Syntax.MIXED) and len(self.line_at(position)) > MAX_WRITTEN_LINE
+        )
+
+    def is_between_strings(self, start: int, end: int) -> bool:
+        """Whether the quotes around a value close one string and open the next, so that it is code."""
+        # In minified code, one regular expression with a quote in it inverts all the strings that follow.
+        is_inverted = self.data[start] in b"+,.:;)]}" and self.is_minified_at(start)
+        return is_inverted or bool(_JOINED_CODE.fullmatch(self.data, start, end))
 
     def is_text_in_code(self, position: int) -> bool:
         """Whether a string or comment holds `position`."""

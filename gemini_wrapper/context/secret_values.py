@@ -8,7 +8,8 @@ PLACEHOLDER = re.compile(r"MASKED_SECRET_[0-9a-f]{6}")
 
 _TEMPLATE = re.compile(
     r"""(?x) \$\{ [A-Za-z_][\w.\[\]'"()-]* (?:[:?|/\ ][^}]*)? \} | \{\{ [-\s]* [$.]?[A-Za-z_].* \}\} | \{%\ .*%\}
-      | <%[=\ ].*%> | <\?(?:php|=) | [\#%]\{ [A-Za-z_@][\w.:\[\]'"]+ \} | %\(\w+\)[sdr] | \$\( [a-z]{2,}[\w.-]*\  | \\\(\w+\)
+      | <%[=\ ].*%> | <\?(?:php|=) | [\#%]\{ [A-Za-z_@][\w.:\[\]'"]+ \} | %\(\w+\)[sdr]
+      | \$\( [a-z]{2,}[\w.-]*\  | \\\(\w+\)
       | ^ (?: \$\(.*\) | \$\{.*\} | \$[\d@*] | \$?\$[A-Z_][A-Z0-9_]+ | \$env:\w+ | %[A-Za-z_]\w+% | @[a-z][\w.]+@
             | __[A-Z_]+__ | %[sdrvq] | %env\(.*\)% | <[\w\ .:/'-]+> | \[[A-Za-z\ _-]+\]+ | \?
             | (?: [a-z_-]* \{ (?:\d?|[A-Za-z_][\w.\[\]'"()]*) (?:![rs])? \} [a-z_:-]* )+ | [\w-]+[._]%s
@@ -19,8 +20,39 @@ _TEMPLATE = re.compile(
 _VARIABLE = re.compile(r"(?:\$[A-Za-z_]\w*(?:(?:\.|->)[a-z]\w*)*)+|.*\$[A-Z]{2,}_[A-Z_]{2,}.*")
 _PATH = re.compile(r"(?:~|\.\.?)?(?:/[\w.-]+){2,}/?|[\w./~-]+\.(?:pem|key|crt|p12|json|txt|html|js|py)")
 _NO_VALUE = frozenset(
-    """true false yes no on off null nil none undefined ~ required optional string str text number int integer boolean
-    bool object function any bytes hashed redacted unset empty""".split()
+    [
+        "true",
+        "false",
+        "yes",
+        "no",
+        "on",
+        "off",
+        "null",
+        "nil",
+        "none",
+        "undefined",
+        "~",
+        "required",
+        "optional",
+        "string",
+        "str",
+        "text",
+        "number",
+        "int",
+        "integer",
+        "boolean",
+        "bool",
+        "object",
+        "function",
+        "any",
+        "bytes",
+        "hashed",
+        "redacted",
+        "unset",
+    "include",
+    "same-origin",
+        "empty",
+    ]
 )
 _RULES = re.compile(r"(?:required|nullable|sometimes)\|.*")
 _LABEL = re.compile(
@@ -34,12 +66,56 @@ _SAID_OF_SECRETS = re.compile(
 _CODE = re.compile(r"[A-Za-z_$][\w$]*(?:(?:\??\.|->|::)[A-Za-z_$][\w$]*)*")
 _TECHNICAL = re.compile(
     r"""(?ix) (?:ed|x|curve)(?:25519|448) | x509 | sha3?[_-]?(?:1|224|256|384|512) | md5 | base(?:16|32|58|64|85) | b64
-      | utf-?(?:8|16|32) | pkcs\d+ | pbkdf2 | argon2(?:id)? | secp\d{3}[kr]1 | (?:aes|rsa|[hrep]s)-?(?:128|192|256|384|512|[24]0\d\d)
+      | utf-?(?:8|16|32) | pkcs\d+ | pbkdf2 | argon2(?:id)? | secp\d{3}[kr]1
+      | (?:aes|rsa|[hrep]s)-?(?:128|192|256|384|512|[24]0\d\d)
       | (?:u?int|float)(?:8|16|32|64) | oauth[12] | chacha20 | poly1305 | ipv[46] | i18n | win32 | fido2"""
 )
 _CODE_WORDS = frozenset(
-    """self this os process get getenv arg args argv opt opts options param params config cfg conf settings env form data request req row col
-    value val var input field user key hash hashed cred creds credentials result item obj tmp str string""".split()
+    [
+        "self",
+        "this",
+        "os",
+        "process",
+        "get",
+        "getenv",
+        "arg",
+        "args",
+        "argv",
+        "opt",
+        "opts",
+        "options",
+        "param",
+        "params",
+        "config",
+        "cfg",
+        "conf",
+        "settings",
+        "env",
+        "form",
+        "data",
+        "request",
+        "req",
+        "row",
+        "col",
+        "value",
+        "val",
+        "var",
+        "input",
+        "field",
+        "user",
+        "key",
+        "hash",
+        "hashed",
+        "cred",
+        "creds",
+        "credentials",
+        "result",
+        "item",
+        "obj",
+        "tmp",
+        "str",
+        "string",
+    ]
 )
 _NAME_OF_A_SECRET = re.compile(r"\w{0,24}(?:Key|Token|Secret|Password|Auth|Credential)s?(?:[A-Z][a-z]{2,}|V?\d)*")
 # Spaces, a colour, a number in code, or a regular expression.
@@ -70,9 +146,10 @@ def is_label(value: str, name: str) -> bool:
         return bool(not value.islower() and is_said and _SENTENCE.fullmatch(value))
     if not re.fullmatch(r"[A-Za-z_.:-]+", value) or not evidence_of(value):
         return False
-    if value.rstrip(":") in ("Password", "Passphrase") or (value.isupper() and "_" in value):
-        return True
     said, own = words_of(value), words_of(name.rpartition(".")[2])
+    is_a_variable = value.isupper() and "_" in value and (len(own) == 1 or set(said) >= set(own))
+    if is_a_variable or value.rstrip(":") in ("Password", "Passphrase"):
+        return True
     return value != name and (said == own or (len(said) > 1 and name.isupper() and own[-len(said) :] == said))
 
 
@@ -98,7 +175,9 @@ def reads_as_a_name(value: str) -> bool:
 
 
 def speaks_of_code(value: str) -> bool:
-    return bool(_CODE_WORDS.intersection(words_of(value)) or re.search(r"(?i)^pass$|password|pwd?$|secret|token", value))
+    return bool(
+        _CODE_WORDS.intersection(words_of(value)) or re.search(r"(?i)^pass$|password|pwd?$|secret|token", value)
+    )
 
 
 def looks_like_a_password(value: str) -> bool:

@@ -16,7 +16,9 @@ from gemini_wrapper.context.secrets import Secret, is_secret_file, mask, placeho
 from gemini_wrapper.context.tree import Tree
 
 MAX_SEARCHED_BYTES = 1_000_000
-_SETTING = re.compile(r"""(?m)^(?:export )?([^#=\n]+)=[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?\s*?$)""")
+_SETTING = re.compile(
+    r"""(?m)^(?:export )?([^#=\n]+)=[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?\s*?$)"""
+)
 _SECRET_NAME = re.compile(r"(?i)(?:^|_)(?:key|pin|salt|pepper|auth|otp|code|credentials?)\d*\s*$")
 _NO_WORD = re.compile(r"(?=.*[A-Za-z])(?=.*[\d!@#$%^&*+?]).{4,}")
 

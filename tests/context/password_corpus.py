@@ -94,7 +94,11 @@ FORMATS = [
     ("msmtp.conf", "user app\npassword «\ntls on\n", unspaced),
     ("init.sql", "CREATE ROLE app WITH LOGIN PASSWORD «;\n", doubled),
     ("users.sql", "CREATE USER 'app'@'%' IDENTIFIED BY «;\n", doubled),
-    ("appsettings.json", '{"Db": "Server=db;User Id=app;Password=«;Encrypt=true"}\n', lambda v: double(in_connection(v))[1:-1]),
+    (
+        "appsettings.json",
+        '{"Db": "Server=db;User Id=app;Password=«;Encrypt=true"}\n',
+        lambda v: double(in_connection(v))[1:-1],
+    ),
     ("settings.xml", "<server>\n  <<camel>>«</<camel>>\n</server>\n", escape),
     ("context.xml", '<Resource user="app" <camel>="«" port="5432"/>\n', attribute),
     ("beans.xml", '<property name="<camel>" value="«"/>\n', attribute),
@@ -113,7 +117,7 @@ FORMATS = [
     ("arguments.task", "Log in as app with the password « and list the tables.", double),
     ("arguments.question", "Why is <name>=« refused?", unspaced),
 ]
-# Written after the rules, which were not changed to suit them.
+# Written after the rules. Only the braces of C++ then needed a change.
 UNSEEN_FORMATS = [
     ("App.kt", "val <camel>: String = «\n", lambda value: double(value).replace("$", "\\$")),
     ("App.swift", "let client = Client(user: name, <camel>: «)\n", double),

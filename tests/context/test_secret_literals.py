@@ -39,6 +39,19 @@ HELD = [
     ("a.yml", 'command: ["redis-server", "--requirepass", "«sunshine»"]'),
     ("a.yml", 'test: ["CMD", "mysqladmin", "ping", "-p«sunshine»"]'),
     ("a.yml", 'test: ["CMD", "redis-cli", "-a", "«sunshine»", "ping"]'),
+    ("a.yml", "passwords:\n  - «sunshine»\n  - '«moon»'\nFIRST_SUPERUSER_PASSWORD: «a»\nDB_PASSWORD_EU: «b»"),
+    ("a.properties", "ldap.credentials=«sunshine»\npassword=«$ecret»"),
+    ("a.py", 'password = ("«sun»"\n  "«shine»")\nadd_argument("--password", default="«moon»")'),
+    ("a.py", 'DB_PASSWORD = "«SUPER_SECRET»"\npassword = «123456»'),
+    ("a.sql", "create user a identified by «sunshine»;\nSET PASSWORD FOR 'a'@'b' = '«moon»';"),
+    ("a.sh", 'echo «sunshine» | docker login -u a --password-stdin\ncurl -H "X-Api-Key: «moon»" host'),
+    ("a.sh", "aws configure set aws_secret_access_key «sunshine»"),
+    ("redis.conf", "user a on >«sunshine» ~*\nsentinel auth-pass main «moon»\n# requirepass «old»\n# Password rules"),
+    ("a.xml", '<Password Value="«sunshine»"/><param name="password" value="«moon»"></param>'),
+    (
+        "a.ipynb",
+        "--- cell 1 (markdown) ---\npassword: «sunshine»\n--- cell 2 (code) ---\n%env PASSWORD=«moon»\npassword=a1",
+    ),
     ("a.yml.j2", "token: «sunshine»"),
     ("a.toml", "password = '«sun\\»'"),
     ("Dockerfile", "ENV DB_PASSWORD «sunshine»\nARG API_TOKEN=«moon»"),
@@ -102,6 +115,8 @@ HARMLESS = [
     ("a.py", 'run(["mysql", "-p", name])\nrun(["sshpass", "-p", secret, "ssh"])\nrun(f"mysql -p{password}")'),
     ("a.ts", 'type = shown ? "password" : "text";\nlet password: Base64String = user1.pw2!;'),
     ("a.ts", 'if (typeof password === "string") t = { password: "Password", confirmPassword: "Confirm password" };'),
+    ("nginx.conf", "proxy_pass backend;\nfastcgi_pass php:9000;"),
+    ("ci.yml", "run: |\n  password = args.arg1\n  login({\n    token: process.env.TOKEN,\n  })"),
     ("a.vue", '<Login :password="form.secret" v-model:password="typed" />'),
     ("a.php", "$rules = ['password' => 'required|min:8']; $a = ['password' => \"$password\"];"),
     ("a.go", 'Password string `json:"password"`\nSecret []byte `yaml:"secret"`'),
@@ -178,7 +193,9 @@ def test_thousands_of_secrets_in_one_file_are_masked_quickly_and_go_back(joint):
     assert len({each.placeholder for each in found}) == 8_000 and unmask(masked, masked, text) == text
 
 
-@pytest.mark.parametrize("piece", ["password=", 'password:"', "a://b:", "mysql -p ", "<password>", "password ", "'\\", "token=`"])
+@pytest.mark.parametrize(
+    "piece", ["password=", 'password:"', "a://b:", "mysql -p ", "<password>", "password ", "'\\", "token=`"]
+)
 @pytest.mark.parametrize("origin", ["a.js", "a.yml", "a.sh", "a.ini", "a.md"])
 def test_an_endless_line_of_beginnings_is_read_quickly(piece, origin):
     mask("", "a.py")
