@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gemini_wrapper.context import secret_literals as literals
 from gemini_wrapper.context import secret_values as values
@@ -37,8 +37,8 @@ _PLAIN_LINK = re.compile(rb"(?P<gap>[ \t]*)(?P<sign>[:?]=(?=[ ])|[:=])(?P<after>
 _LOOK_UP = rb"(?i:env|get|put|set|define|fetch|config|default|property|setting|value|variable|string|else)\(\s*"
 # What may stand between the sign and the literal in code: a conversion, or a look-up whose default it is.
 _WRAPPER = re.compile(
-    rb"""(?x) \s*+ (?: (?:new[ ])? (?:[\w.]*Secret\w*(?:::new)? | String(?:::from)? | Some | \[\]byte | Buffer\.from | str
-                                    | ConvertTo-SecureString[ ]) \(? | Field\((?:default=)? | \(\s*
+    rb"""(?x) \s*+ (?: (?:new[ ])? (?:[\w.]*Secret\w*(?:::new)? | String(?:::from)? | Some | \[\]byte
+                     | Buffer\.from | str | ConvertTo-SecureString[ ]) \(? | Field\((?:default=)? | \(\s*
       | [\w.:]*?%b ["'][\w.-]+["'] (?: ,\s* (?:default[=:]\s*)? | \)\s*(?:\|\||\?[?:]|or|\{)\s* )
       | (?:process\.env\.\w+|ENV\[["']\w+["']\]) \s* (?:\|\||\?\?) \s* )?"""
     % _LOOK_UP
@@ -63,7 +63,8 @@ _ADJACENT = re.compile(rb"\s+(?=[\"'])")
 _NUMBER = re.compile(rb"\d{4,}(?=[ \t]*[,;})\r\n])")
 _SPACE = re.compile(rb"[ \t]+(?:(?P<verb>is|to):?[ \t]+)?")
 _DIRECTIVE = re.compile(
-    rb"(?:(?:^|\n)[ \t]*(?:(?:ENV|setenv|setx|set -g?x|(?:aws configure )?set|#) +)?|\b(?:login|user(?:name)?) +\S+ +)\Z"
+    rb"(?:(?:^|\n)[ \t]*(?:(?:ENV|setenv|setx|set -g?x|(?:aws configure )?set|#) +)?"
+    rb"|\b(?:login|user(?:name)?) +\S+ +)\Z"
 )
 _STATEMENT = re.compile(rb"(?i)\b(?:with|encrypted|login|define|(?:role|user) \w+) +\Z")
 _EXPRESSION = re.compile(r"""[*&!$@:]?[A-Za-z_][\w.:>?-]*(?:[(\[<{].*|[!?]?[)\]},;:`"'?]*)|[(\[{<"'`\\].*|\W+""")
@@ -98,6 +99,12 @@ class _Mention:
     start: int
     end: int
     evidence: Evidence
+    _syntax: Syntax = field(init=False)
+    _before: bytes = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._syntax = self.source.syntax_at(self.start)
+        self._before = self.source.data[max(0, self.start - MAX_LOOK_BACK) : self.start]
 
     def literals(self) -> Iterator[Literal]:
         for literal in self._held():
@@ -105,14 +112,6 @@ class _Mention:
                 literal = Literal(*default.span(1), b"{")
             if literal:
                 yield literal
-
-    @property
-    def _syntax(self) -> Syntax:
-        return self.source.syntax_at(self.start)
-
-    @property
-    def _before(self) -> bytes:
-        return self.source.data[max(0, self.start - MAX_LOOK_BACK) : self.start]
 
     def _limit(self, position: int) -> int:
         """A value ends with the string that holds its name, so the closing quote of `"Password: "` opens nothing."""
@@ -129,7 +128,11 @@ class _Mention:
             before.endswith((b" :", b"\t:", b"v-model:", b"v-bind:", b" @")) and data[self.end : self.end + 2] == b'="'
         ):
             return
-        elif b"<" in before and re.search(rb"<(?:\w+:)?\Z", before) and (element := _ELEMENT.match(data, self.end)):
+        elif (
+            before.endswith((b"<", b":"))
+            and re.search(rb"<(?:\w+:)?\Z", before)
+            and (element := _ELEMENT.match(data, self.end))
+        ):
             yield self._paired(element)
         elif link := (_PLAIN_LINK if is_setting else _LINK).match(data, closed):
             yield from self._linked(link)
@@ -175,8 +178,8 @@ class _Mention:
         limit = self._limit(position)
         is_tight = link[0] == b"="
         if is_tight and (separator := self._separator(position, limit)):
-            field = literals.field_at(source, position, limit, separator=separator)
-            yield literals.quoted_at(source, position, limit) or field
+            unquoted = literals.field_at(source, position, limit, separator=separator)
+            yield literals.quoted_at(source, position, limit) or unquoted
         elif syntax is Syntax.YAML and link["sign"] == b":" and limit == len(source.data):
             nested = _NESTED_VALUE.match(source.data, link.start())
             if self.name.lower().endswith(("passwords", "keys", "tokens")):

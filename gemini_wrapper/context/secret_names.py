@@ -14,7 +14,7 @@ class Evidence(IntEnum):
     STRONG = 3
 
 
-def _any_of(words: str) -> frozenset[str]:
+def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
@@ -30,12 +30,12 @@ _KEY = re.compile(
       | (?: api | auth | access | refresh | bearer | bot | secret | private | oauth | github | gitlab | slack | vault
           | admin | deploy | npm ) tokens?"""
 )
-_QUALIFIERS = _any_of(
+_QUALIFIERS = word_set(
     """prod production staging stage dev development test qa local live old new admin root user db default value plain
     plaintext text raw clear b base enc encrypted confirm confirmation again repeat primary secondary replica backup
     master key str string bytes main ro rw"""
 )
-_DESCRIPTIONS = _any_of(
+_DESCRIPTIONS = word_set(
     """hasher hashers field fields length len min max size label labels placeholder hint help title message msg error
     errors prompt file filename path dir url uri endpoint name names id ids ref arn type kind policy pattern regex re
     validator validators validation rule rules reset change changed expiry expires expiration ttl timeout age lifetime
@@ -44,13 +44,13 @@ _DESCRIPTIONS = _any_of(
     suffix count limit strength authentication version source selector description chars characters mismatch incorrect
     stdin callback location property option flag helper backend rounds iterations days seconds scheme button icon"""
 )
-_ABOUT = _any_of(
+_ABOUT = word_set(
     """is has use uses show hide toggle forgot forgotten reset change enter retype invalid incorrect wrong missing
     require requires allow enable need needs ask prompt label labels lbl error errors err msg message messages hint
     placeholder title btn button icon field column col param attr header route url page view type existing no get
     generate validate"""
 )
-_KINDS_OF_PASS = _any_of(
+_KINDS_OF_PASS = word_set(
     "first second last next render single multi compiler optimization low high by proxy fastcgi uwsgi grpc"
 )
 

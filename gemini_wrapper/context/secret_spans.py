@@ -97,7 +97,9 @@ def _scanned(source: Source) -> Iterator[Span]:
         if not _is_secret(finding, is_guess=is_guess):
             continue
         start, end = finding.location["start_offset"], finding.location["end_offset"]
-        is_harmless = is_guess and (_NO_SECRET_NAME.search(data, max(0, start - 50), start) or _is_code(source, start, end))
+        is_harmless = is_guess and (
+            _NO_SECRET_NAME.search(data, max(0, start - 50), start) or _is_code(source, start, end)
+        )
         # Of a credentials object the scanner takes all, but its secret members have telling names.
         is_object = "gcp" in finding.rule_id and data[start : start + 1] == b"{"
         if not is_harmless and not is_object and not _PEM.search(data, start, end):

@@ -2,7 +2,7 @@
 
 import re
 
-from gemini_wrapper.context.secret_names import evidence_of, words_of
+from gemini_wrapper.context.secret_names import evidence_of, word_set, words_of
 
 PLACEHOLDER = re.compile(r"MASKED_SECRET_[0-9a-f]{6}")
 
@@ -19,40 +19,9 @@ _TEMPLATE = re.compile(
 )
 _VARIABLE = re.compile(r"(?:\$[A-Za-z_]\w*(?:(?:\.|->)[a-z]\w*)*)+|.*\$[A-Z]{2,}_[A-Z_]{2,}.*")
 _PATH = re.compile(r"(?:~|\.\.?)?(?:/[\w.-]+){2,}/?|[\w./~-]+\.(?:pem|key|crt|p12|json|txt|html|js|py)")
-_NO_VALUE = frozenset(
-    [
-        "true",
-        "false",
-        "yes",
-        "no",
-        "on",
-        "off",
-        "null",
-        "nil",
-        "none",
-        "undefined",
-        "~",
-        "required",
-        "optional",
-        "string",
-        "str",
-        "text",
-        "number",
-        "int",
-        "integer",
-        "boolean",
-        "bool",
-        "object",
-        "function",
-        "any",
-        "bytes",
-        "hashed",
-        "redacted",
-        "unset",
-    "include",
-    "same-origin",
-        "empty",
-    ]
+_NO_VALUE = word_set(
+    """true false yes no on off null nil none undefined ~ required optional string str text number int integer boolean
+    bool object function any bytes hashed redacted unset empty include same-origin"""
 )
 _RULES = re.compile(r"(?:required|nullable|sometimes)\|.*")
 _LABEL = re.compile(
@@ -70,52 +39,10 @@ _TECHNICAL = re.compile(
       | (?:aes|rsa|[hrep]s)-?(?:128|192|256|384|512|[24]0\d\d)
       | (?:u?int|float)(?:8|16|32|64) | oauth[12] | chacha20 | poly1305 | ipv[46] | i18n | win32 | fido2"""
 )
-_CODE_WORDS = frozenset(
-    [
-        "self",
-        "this",
-        "os",
-        "process",
-        "get",
-        "getenv",
-        "arg",
-        "args",
-        "argv",
-        "opt",
-        "opts",
-        "options",
-        "param",
-        "params",
-        "config",
-        "cfg",
-        "conf",
-        "settings",
-        "env",
-        "form",
-        "data",
-        "request",
-        "req",
-        "row",
-        "col",
-        "value",
-        "val",
-        "var",
-        "input",
-        "field",
-        "user",
-        "key",
-        "hash",
-        "hashed",
-        "cred",
-        "creds",
-        "credentials",
-        "result",
-        "item",
-        "obj",
-        "tmp",
-        "str",
-        "string",
-    ]
+_CODE_WORDS = word_set(
+    """self this os process get getenv arg args argv opt opts options param params config cfg conf settings env form
+    data request req row col value val var input field user key hash hashed cred creds credentials result item obj tmp
+    str string"""
 )
 _NAME_OF_A_SECRET = re.compile(r"\w{0,24}(?:Key|Token|Secret|Password|Auth|Credential)s?(?:[A-Z][a-z]{2,}|V?\d)*")
 # Spaces, a colour, a number in code, or a regular expression.
