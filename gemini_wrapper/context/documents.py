@@ -17,11 +17,20 @@ DRAFT = "your draft"
 
 
 class Section(NamedTuple):
-    """A notebook's cell or a PDF's page. Its heading stands on the line before `first_line`."""
+    """A notebook's cell, or a page, slide or sheet. Its heading stands on the line before `first_line`."""
 
     unit: Literal["cell", "page"]
     number: int
     first_line: int
+    is_code: bool = False
+
+
+class Part(NamedTuple):
+    """What a section is made from."""
+
+    text: str
+    note: str = ""
+    """For its heading."""
     is_code: bool = False
 
 
@@ -46,6 +55,10 @@ class Document:
     """For its heading in a prompt, where it is not simply the file."""
     companion_tokens: int = 0
     """Room that a shard must keep for what will be sent with it."""
+    assumed_encoding: str | None = None
+    """The encoding that it was read in, where its bytes allow more than one."""
+    is_extracted: bool = False
+    """The text was drawn out of another format, so writing it to the file would destroy that."""
     _outline: list[Outline] = field(default_factory=list, init=False, repr=False)
     """Empty until it is made."""
 

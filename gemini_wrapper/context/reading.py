@@ -1,21 +1,30 @@
 """One file's bytes to an unmasked `Document`, or the reason why it has none."""
 
+import contextlib
 import os
+import posixpath
+import re
 import stat
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Literal
 
-from pydantic import ValidationError
-
-from gemini_wrapper.context.decoding import decode
-from gemini_wrapper.context.documents import Attachment, Document, Section
-from gemini_wrapper.results import Model
+from gemini_wrapper.context import office
+from gemini_wrapper.context.decoding import Decoded, decode, decode_text
+from gemini_wrapper.context.documents import Attachment, Document, Part, Section
+from gemini_wrapper.context.notebooks import cells_and_language
 from gemini_wrapper.syntax.languages import language_of
 
 MAX_FILE_BYTES = 50_000_000
 MAX_ATTACHMENT_BYTES = 10_000_000
+MAX_STRAY_BYTES = 1_000
+_WORD, _EXCEL, _POWERPOINT = (".docx", ".docm"), (".xlsx", ".xlsm"), (".pptx", ".pptm")
+# Beside the languages that `language_of` knows.
+_OTHER_SOURCE = re.compile(
+    r"(?i)\.(bat|cmd|ps1|psm1|vbs|zsh|ksh|fish|p[lm]|r|jl|sql|groovy|gradle|vue|svelte|pyw|pyx|phtml|jsp|aspx?|erb|"
+    r"rake|mm?|fs|vb|clj|erl|cmake|mk|toml|ini|cfg|conf|xml|svg|ipynb)$|(^|/)((docker|make|jenkins|rake|gem)file)$"
+)
 _IMAGES = ("image/png", "image/jpeg", "image/webp", "image/heic", "image/heif")
 _PDFIUM = threading.Lock()  # The library is not thread-safe, even across documents.
 
@@ -44,50 +53,74 @@ def read_bytes(file: str, most_bytes: int = MAX_FILE_BYTES) -> bytes:
 
 def to_document(path: str, data: bytes, *, named: bool) -> Document:
     """What cannot be masked, an image or a scanned PDF, is taken only when the caller `named` it."""
-    text, _, mime_type = decode(data)
-    if text is not None:
-        return _notebook(path, text) if path.lower().endswith(".ipynb") else Document(path, text)
-    pages = 1
-    if mime_type == "application/pdf":
-        texts = _pdf_pages(data)
-        if any(page.strip() for page in texts):
-            return _in_sections(path, "page", [(page, "", False) for page in texts])
-        pages = len(texts)
-    elif mime_type not in _IMAGES:
-        raise SkippedError("binary")
+    if is_office_file(path):
+        return _office_document(path, data)
+    if data.startswith(b"%PDF-") and not _is_source(path, data):
+        pages = _pdf_pages(data)
+        if any(page.strip() for page in pages):
+            return _in_sections(path, "page", map(Part, pages))
+        return _attached(path, Attachment("application/pdf", data, len(pages)), named=named)
+    decoded = decode_file(path, data)
+    if decoded.text is None:
+        if decoded.mime_type not in _IMAGES:
+            raise SkippedError("binary")
+        return _attached(path, Attachment(decoded.mime_type, data), named=named)
+    assumed_encoding = decoded.encoding if decoded.is_assumed else None
+    if not path.lower().endswith(".ipynb"):
+        return Document(path, decoded.text, assumed_encoding=assumed_encoding)
+    with _skipping_failures():
+        cells, language = cells_and_language(decoded.text)
+    return replace(_in_sections(path, "cell", cells), stated_language=language, assumed_encoding=assumed_encoding)
+
+
+def decode_file(path: str, data: bytes) -> Decoded:
+    """Source code is never called binary: interpreters run past control bytes, which would hide it from a review."""
+    decoded = decode(data)
+    if decoded.text is not None or not _is_source(path, data):
+        return decoded
+    if data.decode(errors="replace").count("\ufffd") > MAX_STRAY_BYTES:
+        raise SkippedError("damaged")  # Such as a video named .ts. Unlike `binary`, this leaves a review incomplete.
+    return decode_text(data)
+
+
+def is_office_file(path: str) -> bool:
+    # Office keeps a `~$` file, which holds only the user's name, beside each open document.
+    return path.lower().endswith(_WORD + _EXCEL + _POWERPOINT) and not posixpath.basename(path).startswith("~$")
+
+
+def _is_source(path: str, data: bytes) -> bool:
+    return bool(language_of(path) or data.startswith(b"#!") or _OTHER_SOURCE.search(path))
+
+
+def _attached(path: str, attachment: Attachment, *, named: bool) -> Document:
     if not named:
-        raise SkippedError("image" if mime_type in _IMAGES else "scanned_pdf")
-    if len(data) > MAX_ATTACHMENT_BYTES:
+        raise SkippedError("image" if attachment.mime_type in _IMAGES else "scanned_pdf")
+    if len(attachment.data) > MAX_ATTACHMENT_BYTES:
         raise SkippedError("too_large")
-    return Document(path, "", attachment=Attachment(mime_type, data, pages))
+    return Document(path, "", attachment=attachment)
 
 
-class _Cell(Model):
-    cell_type: str
-    source: str | list[str]
+def _office_document(path: str, data: bytes) -> Document:
+    with _skipping_failures():
+        office.check_archive(data, MAX_FILE_BYTES)
+        if path.lower().endswith(_WORD):
+            return Document(path, office.word_text(data), is_extracted=True)
+        parts = office.sheets(data, MAX_FILE_BYTES) if path.lower().endswith(_EXCEL) else office.slides(data)
+        return _in_sections(path, "page", parts)
 
 
-class _LanguageInfo(Model):
-    file_extension: str = ".py"
-
-
-class _Metadata(Model):
-    language_info: _LanguageInfo | None = None
-
-
-class _Notebook(Model):
-    cells: list[_Cell]
-    metadata: _Metadata | None = None
-
-
-def _notebook(path: str, text: str) -> Document:
+@contextlib.contextmanager
+def _skipping_failures() -> Iterator[None]:
     try:
-        notebook = _Notebook.model_validate_json(text)
-    except ValidationError:
-        raise SkippedError("damaged") from None
-    cells = [("".join(cell.source), f" ({cell.cell_type})", cell.cell_type == "code") for cell in notebook.cells]
-    info = (notebook.metadata and notebook.metadata.language_info) or _LanguageInfo()
-    return replace(_in_sections(path, "cell", cells), stated_language=language_of(f"kernel{info.file_extension}"))
+        yield
+    except office.EncryptedError:
+        raise SkippedError("encrypted") from None
+    except office.TooLargeError:
+        raise SkippedError("too_large") from None
+    except ImportError:
+        raise  # The installation is at fault, not the file.
+    except Exception as error:  # These libraries meet a malformed file with whatever error it happens to cause.
+        raise SkippedError("damaged") from error
 
 
 def _pdf_pages(data: bytes) -> list[str]:
@@ -101,12 +134,11 @@ def _pdf_pages(data: bytes) -> list[str]:
         raise SkippedError("encrypted" if "password" in str(error) else "damaged") from None
 
 
-def _in_sections(path: str, unit: Literal["cell", "page"], parts: Iterable[tuple[str, str, bool]]) -> Document:
-    """Each part is its text, a note for its heading, and whether it is code."""
+def _in_sections(path: str, unit: Literal["cell", "page"], parts: Iterable[Part]) -> Document:
     lines: list[str] = []
     sections = []
     for number, (text, note, is_code) in enumerate(parts, 1):
-        lines.append(f"--- {unit} {number}{note} ---")
+        lines.append(f"--- {unit} {number} ({note}) ---" if note else f"--- {unit} {number} ---")
         sections.append(Section(unit, number, len(lines) + 1, is_code))
         lines += text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
-    return Document(path, "".join(f"{line}\n" for line in lines), tuple(sections))
+    return Document(path, "".join(f"{line}\n" for line in lines), tuple(sections), is_extracted=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from gemini_wrapper.context.documents import Document, secrets_of
 from gemini_wrapper.context.graph import Modules
-from gemini_wrapper.context.reading import SkippedError, read_bytes, to_document
+from gemini_wrapper.context.reading import SkippedError, is_office_file, read_bytes, to_document
 from gemini_wrapper.context.roots import Roots
 from gemini_wrapper.context.secrets import NO_SECRETS, KnownSecrets, Secret
 from gemini_wrapper.context.selecting import Selection, Selector
@@ -96,11 +96,13 @@ class Tree:
         try:
             if reason := self._selector.reason_to_skip(file.as_posix(), named=True):
                 raise SkippedError(reason)
+            if is_office_file(path):
+                raise SkippedError("not plain text")
             if not os.path.lexists(file):
                 return Target(path, None, None)
             data = read_bytes(str(file))
             document = to_document(path, data, named=False)
-            if document.sections:
+            if document.is_extracted:
                 raise SkippedError("not plain text")
         except SkippedError as skip:
             raise InputError(

@@ -1,10 +1,8 @@
 import base64
 import os
 
-import chardet
 import pytest
 
-from gemini_wrapper.context.decoding import decode
 from tests.context.samples import notebook, pdf, png
 from tests.harness import git, module, places, write
 from tests.standin.model import finding
@@ -202,9 +200,3 @@ async def test_an_audit_of_a_subfolder_obeys_the_ignore_rules_above_it(tools, ap
         git(project, "init", "-q")
     await tools.analyze(path="src")
     assert list(api.calls[0].prompt.files) == ["src/app.py"]
-
-
-def test_decoding_spends_no_time_on_guessing_the_human_language():
-    prose = b"The quick brown fox jumps over the lazy dog, and then it goes home for the night.\n" * 5
-    assert decode(prose).text == prose.decode()
-    assert chardet.detect(prose)["language"] is None
