@@ -8,12 +8,12 @@ from pathlib import Path
 import pygments
 from ast_grep_py import SgRoot
 
-from gemini_wrapper.context.secret_spans import secret_spans
-from gemini_wrapper.context.secrets import KnownSecrets, mask
+from gemini_wrapper.project.secret_spans import secret_spans
+from gemini_wrapper.project.secrets import KnownSecrets, mask
 from gemini_wrapper.syntax.languages import language_of
-from tests.context.password_corpus import FORMATS, UNSEEN_FORMATS, samples
-from tests.context.planted import noise
 from tests.harness import DJANGO, TOOLS
+from tests.project.password_corpus import FORMATS, UNSEEN_FORMATS, samples
+from tests.project.planted import noise
 
 PROJECTS = {"Django": DJANGO, "Pygments": Path(pygments.__file__).parent, "Vite": TOOLS / "node_modules/vite"}
 UNSEEN_SEEDS = range(101, 106)

@@ -4,7 +4,7 @@ import statistics
 
 from benchmarks.models import able_to_search, answers_every_tool
 from benchmarks.rig import EARLIER, add_pytest, after, commit_all, completed, timed, timed_command
-from gemini_wrapper.jobs.tools import TASKS, TOOLS
+from gemini_wrapper.service.tools import TASKS, TOOLS
 from tests.harness import module, on_stdio, write
 
 JOBS = {

@@ -38,5 +38,6 @@ def rig_on(backend, store):
             api = stack.enter_context(VENDORS[backend]())
             more |= vendor_environment(backend, Path(plain.env["HOME"]), api.url)
         if store == "Redis":
+            more["GEMINI_WRAPPER_STORE"] = "redis"
             more["REDIS_URL"] = stack.enter_context(RedisServer(plain.project.parent)).url
         yield Rig(api, plain.project, plain.on(backend, **more))

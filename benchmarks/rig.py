@@ -11,8 +11,8 @@ import venv
 from dataclasses import dataclass
 from pathlib import Path
 
-from gemini_wrapper.jobs.tools import TOOLS as TOOLS_BY_NAME
-from gemini_wrapper.jobs.tools import command_words, parse
+from gemini_wrapper.service.tools import TOOLS as TOOLS_BY_NAME
+from gemini_wrapper.service.tools import command_words, parse
 from tests.harness import TOOLS, bare_environment, cli_path, git, run, write
 from tests.standin.gemini import GeminiStandIn
 

@@ -7,7 +7,7 @@ import statistics
 from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.rig import after, completed, peak_megabytes, timed, timed_command
-from gemini_wrapper.jobs.service import RECENT_SESSIONS
+from gemini_wrapper.service.job_service import RECENT_SESSIONS
 from tests.harness import on_stdio
 
 

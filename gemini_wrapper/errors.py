@@ -163,6 +163,14 @@ class TooLargeError(UnreadError):
     code = "overflow"
 
 
+class UnfinishedError(UnreadError):
+    """The answer went on for too many calls. A resumed job carries it further."""
+
+    def __init__(self, message: str, *, answer: object = None) -> None:
+        super().__init__(message)
+        self.answer = answer
+
+
 class InvalidAnswerError(UnreadError):
     """The answer was still wrong after repair."""
 
@@ -175,6 +183,11 @@ class InvalidAnswerError(UnreadError):
         self.checks = frozenset(checks)
         self.answer = answer
         self.problems = tuple(problems)
+
+
+def may_concern_one_call(error: WrapperError) -> bool:
+    """Whether other calls could succeed where this one was stopped."""
+    return isinstance(error, CrashError) or type(error) is RefusedError
 
 
 def innermost(error: BaseException) -> BaseException:

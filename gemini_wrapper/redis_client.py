@@ -27,4 +27,6 @@ def redis_failure(url: str, error: BaseException) -> StorageError:
     for password in re.findall(r"(?<=://)[^:/]*:(.+)@", url) + re.findall(r"password=([^&]+)", url):
         for spelling in {password, unquote(password), *re.split(r"[/?#@]", password)} - {""}:
             message = re.sub(rf"(?<![A-Za-z0-9]){re.escape(spelling)}(?![A-Za-z0-9])", "***", message)
-    return StorageError(f"{message.rstrip('.')}. Check REDIS_URL, or unset it to keep sessions in files.")
+    return StorageError(
+        f"{message.rstrip('.')}. Check REDIS_URL, or set GEMINI_WRAPPER_STORE=files to keep sessions in files."
+    )

@@ -1,18 +1,14 @@
-"""Settings: the environment over a TOML file in the user's config folder, and never the scanned project."""
+"""The settings, and our folders."""
 
-import difflib
 import getpass
 import json
 import os
 import shlex
-import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Literal
 
 import platformdirs
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
-
-from gemini_wrapper.errors import SettingsError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 APP = "gemini-wrapper"
 PREFIX = "GEMINI_WRAPPER_"
@@ -39,7 +35,8 @@ def _split_at(separator: str) -> BeforeValidator:
     return BeforeValidator(split)
 
 
-Name = Annotated[str, BeforeValidator(lambda value: str(value).strip().lower())]
+_IN_ANY_CASE = BeforeValidator(lambda value: str(value).strip().lower())
+Name = Annotated[str, _IN_ANY_CASE]
 Command = Annotated[
     tuple[str, ...],
     Field(min_length=1),
@@ -76,6 +73,7 @@ class Settings(BaseModel):
     project: str | None = None
     roots: Annotated[tuple[str, ...], _split_at(os.pathsep)] = ()
     session_dir: str | None = None
+    store: Annotated[Literal["files", "redis"], _IN_ANY_CASE] = "files"
     redis_url: str | None = Field(None, repr=False)
     namespace: str | None = Field(None, pattern=r"^[\w.@-]+$")
     lease_seconds: float = Field(20, ge=1)
@@ -94,21 +92,6 @@ class Settings(BaseModel):
     @property
     def user_namespace(self) -> str:
         return self.namespace or getpass.getuser()
-
-    @classmethod
-    def load(cls) -> Self:
-        values = _read_file(config_file())
-        sources = dict.fromkeys(values, f"in {config_file()}")
-        for name in cls.model_fields:
-            if value := os.environ.get(variable(name), "").strip():
-                values[name], sources[name] = value, f"from {variable(name)}"
-        try:
-            return cls.model_validate(values)
-        except ValidationError as error:
-            first = error.errors()[0]
-            name = str(first["loc"][0])
-            where = ".".join(map(str, first["loc"]))
-            raise SettingsError(f"The setting {where} {sources[name]} is wrong: {first['msg']}.") from None
 
 
 def variable(setting: str) -> str:
@@ -129,21 +112,3 @@ def state_folder() -> Path:
 
 def cache_folder() -> Path:
     return platformdirs.user_cache_path(APP)
-
-
-def _read_file(path: Path) -> dict[str, Any]:
-    try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
-        return {}
-    except (OSError, ValueError) as error:
-        raise SettingsError(f"Cannot read {path} as UTF-8 TOML: {error}") from None
-    names = {spelling: name for name in Settings.model_fields for spelling in (name, variable(name).lower())}
-    values = {}
-    for key, value in table.items():
-        spelling = key.lower().replace("-", "_")
-        if spelling not in names:
-            closest = difflib.get_close_matches(spelling, Settings.model_fields, n=1, cutoff=0)[0]
-            raise SettingsError(f"{path} has an unknown setting, {key}. The closest is {closest}.")
-        values[names[spelling]] = value
-    return values

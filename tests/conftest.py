@@ -1,4 +1,5 @@
 import contextlib
+import inspect
 import json
 import os
 
@@ -108,6 +109,7 @@ def redis_server(installed, tmp_path, monkeypatch):
     installed("redis-server")
     with RedisServer(tmp_path) as server:
         monkeypatch.setenv("REDIS_URL", server.url)
+        monkeypatch.setenv("GEMINI_WRAPPER_STORE", "redis")
         yield server
 
 
@@ -121,3 +123,22 @@ async def tools():
     """Settings are read at the first call, so a test may set them first."""
     async with in_process() as orchestrator:
         yield orchestrator
+
+
+_PROGRAMS_BY_FIXTURE = {"installed", "connect"}
+_PROGRAMS_BY_CALL = {"run", "on_stdio", "Popen", "as_a_user"}
+_PROGRAMS_BY_FILE = {"test_test", "test_test_setups", "test_processes", "test_terminal", "test_cli", "test_setup"}
+
+
+def pytest_collection_modifyitems(items):
+    """Marks as `real` the tests that start a CLI, ours included, a test runner, a browser or Redis."""
+    for item in items:
+        parameters = getattr(getattr(item, "callspec", None), "params", {})
+        if (
+            _PROGRAMS_BY_FIXTURE & set(item.fixturenames)
+            or _PROGRAMS_BY_CALL & set(inspect.unwrap(item.function).__code__.co_names)
+            or item.path.parent.name == "real"
+            or item.path.stem in _PROGRAMS_BY_FILE
+            or any(each in ("gemini", "redis") for each in parameters.values() if isinstance(each, str))
+        ):
+            item.add_marker("real")

@@ -13,8 +13,8 @@ from pathlib import Path
 import psutil
 from mcp import Client, StdioServerParameters
 
-from gemini_wrapper.jobs.service import Jobs
 from gemini_wrapper.server.app import build_server
+from gemini_wrapper.service.job_service import JobService
 
 TOOLS = Path(__file__).parent.parent / ".tools"
 DJANGO = TOOLS / "django-5.2.1"
@@ -114,7 +114,7 @@ class Orchestrator:
 
 @contextlib.asynccontextmanager
 async def in_process(**options):
-    async with Jobs() as jobs, Client(build_server(jobs), **options) as client:
+    async with JobService() as jobs, Client(build_server(jobs), **options) as client:
         yield Orchestrator(client)
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 from pathlib import Path
@@ -6,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from gemini_wrapper.__main__ import JOB_COMMANDS
-from gemini_wrapper.jobs.tools import TASKS
+from gemini_wrapper.service.tools import TASKS
 from tests.harness import COMMAND, module, package, run, until, write
 from tests.standin.google_errors import daily_quota
 from tests.standin.server import Step
@@ -23,7 +24,7 @@ def test_analyze_prints_findings_with_their_code_and_plain_text_into_a_pipe(proj
 
 def test_the_commands_mirror_the_tools_and_exit_with_the_status(api, project, tmp_path):
     write(tmp_path, {"outside/app.py": module("app")})
-    api.script(daily_quota())
+    api.script(daily_quota(), daily_quota())
     stopped = run("scan", "../outside", "--pattern", "*.py", "--pattern", "!x.py", "--json")
     session = json.loads(stopped.stdout)["session_id"]
     assert stopped.returncode == 3
@@ -82,3 +83,10 @@ def test_help_loads_nothing_heavy(monkeypatch):
 
 def test_every_command_that_starts_a_job_loads_the_secret_rules_early():
     assert {task.command for task in TASKS.values()} | {"pack"} == JOB_COMMANDS
+
+
+@pytest.mark.parametrize("options", [(), ("--json",), ("--format", "markdown")])
+def test_output_is_printed_whatever_its_encoding(project, options):
+    write(project, {"app.py": "名前 = 1  # FLAW\n"})
+    done = run("analyze", ".", *options, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert done.returncode == 0 and "名前" in done.stdout

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from gemini_wrapper.context import selecting
+from gemini_wrapper.project import selecting
 from tests.harness import module, package, run, write
 from tests.standin.server import Step
 

@@ -44,7 +44,7 @@ def test_a_change_that_cannot_be_read_is_not_approved(project, api, shut):
     write(project, {"src/app.py": "x = 1\n", "src/old/tax.py": "y = 2\n"})
     (project / shut).chmod(0)
     reply = as_a_user("review")
-    assert reply["result"]["verdict"] == "not_reviewed" and "unreadable" in reply["input"]["skipped"]
+    assert reply["result"]["verdict"] == "not_reviewed" and reply["status"] == "partial" and reply["input"]["unread"]
     assert (
         "tax.py" not in api.calls[0].prompt.files and "deleted" not in api.calls[0].prompt.text.partition("tax.py")[2]
     )

@@ -12,10 +12,10 @@ import psutil
 import pytest
 
 from gemini_wrapper import processes
-from gemini_wrapper.backends.acp_agent import Agent
-from gemini_wrapper.backends.acp_backend import AcpBackend
-from gemini_wrapper.backends.warm import WORN_AFTER_CHARACTERS, WarmAgent
 from gemini_wrapper.errors import CrashError
+from gemini_wrapper.models.backends.acp_agent import Agent
+from gemini_wrapper.models.backends.acp_backend import AcpBackend
+from gemini_wrapper.models.backends.warm import WORN_AFTER_CHARACTERS, WarmAgent
 from gemini_wrapper.processes import Child, run_program
 from gemini_wrapper.settings import AcpAgent, Settings
 from tests.harness import descendants, is_running, until, write

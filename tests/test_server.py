@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from gemini_wrapper.jobs.tools import TOOLS
-from gemini_wrapper.results import compact
+from gemini_wrapper.formatting import compact
 from gemini_wrapper.server.app import INSTRUCTIONS
+from gemini_wrapper.service.tools import TOOLS
 from tests.harness import in_process, module, on_stdio, write
 
 
@@ -46,7 +46,7 @@ async def test_letter_case_nulls_and_numbers_as_text_are_understood(tools, api, 
     write(project, {"app.py": module("app")})
     reply = await tools.analyze(path=".", focus="Security", question=None, wait_seconds="30", model="Flash")
     assert reply["status"] == "complete" and "Look for security flaws" in api.calls[0].prompt.text
-    assert api.calls[0].model == "gemini-3.8-flash"
+    assert "MEDIUM" in str(api.calls[0].body["generationConfig"])
 
 
 async def test_the_environment_wins_over_the_settings_file_however_that_was_saved(api, project, home, monkeypatch):

@@ -72,7 +72,7 @@ async def test_watch_shows_running_jobs_with_what_the_model_writes(terminal, too
 @pytest.fixture
 async def sessions(tools, api, project):
     write(project, {"app.py": module("app")})
-    api.script(daily_quota())
+    api.script(daily_quota(), daily_quota())
     replies = {"partial": await tools.scan(path="."), "complete": await tools.analyze(path=".")}
     for name in ("unapplied", "applied"):
         replies[name] = await tools.generate(spec=name, files=writes(api, SHOP))

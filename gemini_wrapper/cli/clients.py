@@ -11,11 +11,11 @@ from pathlib import Path
 
 import platformdirs
 
-from gemini_wrapper.disk import replace_all
 from gemini_wrapper.errors import InputError, SettingsError
+from gemini_wrapper.formatting import Json
 from gemini_wrapper.programs import environment_for, find_program
-from gemini_wrapper.results import Json
 from gemini_wrapper.settings import APP, Settings, codex_config_file, variable
+from gemini_wrapper.transaction import replace_all
 
 _LOGINS = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "ANTHROPIC_API_KEY", "CODEX_API_KEY")
 _STORE_BUILD = re.compile(r"(Claude|Anthropic\w*\.Claude\w*)_\w+")

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 
 import click
 
-from gemini_wrapper.jobs.tools import TOOLS
+from gemini_wrapper.domain.reply import Reply
+from gemini_wrapper.formatting import Json
 from gemini_wrapper.reports.plain import facts, in_words, label, place, visible
-from gemini_wrapper.results import Json, Reply
+from gemini_wrapper.service.tools import TOOLS
 
 _COLOURS = {"critical": "magenta", "high": "red", "medium": "yellow", "low": "cyan", "info": "blue"}
 _HEADINGS = ("title", "claim", "question", "test", "criterion", "url", "session_id", "name", "path")

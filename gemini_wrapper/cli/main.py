@@ -9,15 +9,22 @@ import sys
 import click
 
 from gemini_wrapper import __version__
-from gemini_wrapper.cli.running import within_jobs
+from gemini_wrapper.cli.running import run_with_service
 from gemini_wrapper.cli.setup import doctor, install, key
 from gemini_wrapper.cli.tools import command_for, pack
 from gemini_wrapper.cli.upkeep import clean, watch
-from gemini_wrapper.jobs.running import DETACHED_COMMAND
-from gemini_wrapper.jobs.tools import TOOLS
+from gemini_wrapper.service.job_runner import DETACHED_COMMAND
+from gemini_wrapper.service.tools import TOOLS
 
 
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # On Windows a redirect has a legacy encoding, which lacks much of what source files and models hold.
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
@@ -49,17 +56,17 @@ def serve() -> None:
 @main.command()
 @click.option("--backend", help="What answers the prompts here.  [default: auto]")
 def worker(backend: str | None) -> None:
-    """Answer the prompts of jobs on other hosts, through REDIS_URL."""
+    """Answer the prompts of jobs on other hosts, through the Redis at REDIS_URL."""
     try:
-        from gemini_wrapper.jobs.worker import ShardWorker
+        from gemini_wrapper.service.worker import ShardWorker
     except ModuleNotFoundError:
         raise click.ClickException("A worker needs the extra. In a clone: pip install '.[cluster]'") from None
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("gemini_wrapper").setLevel(logging.INFO)
-    within_jobs(lambda jobs: ShardWorker(jobs.host.settings, jobs.host.router, backend).run())
+    run_with_service(lambda service: ShardWorker(service.runtime.settings, service.runtime.router, backend).run())
 
 
 @main.command(DETACHED_COMMAND, hidden=True)
 @click.argument("session_id")
 def run_detached(session_id: str) -> None:
-    within_jobs(lambda jobs: jobs.take_over(session_id))
+    run_with_service(lambda service: service.take_over(session_id))

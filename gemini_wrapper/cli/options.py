@@ -7,8 +7,8 @@ import click
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from gemini_wrapper.jobs.tools import SHARED_ARGUMENTS, Tool, option_name
-from gemini_wrapper.results import Json
+from gemini_wrapper.formatting import Json
+from gemini_wrapper.service.tools import SHARED_ARGUMENTS, Tool, option_name
 
 _METAVARS = {int: "N", float: "N", dict[str, str]: "JSON", dict[str, Any]: "JSON"}
 

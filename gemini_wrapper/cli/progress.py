@@ -3,7 +3,7 @@
 import sys
 from typing import TYPE_CHECKING, Self
 
-from gemini_wrapper.results import Progress, Reply, Usage
+from gemini_wrapper.domain.reply import Progress, Reply, Usage
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bar

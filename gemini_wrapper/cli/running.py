@@ -8,16 +8,16 @@ from typing import TypeVar
 import click
 
 from gemini_wrapper.errors import WrapperError
-from gemini_wrapper.jobs.service import Jobs
 from gemini_wrapper.reports.plain import visible
+from gemini_wrapper.service.job_service import JobService
 
 T = TypeVar("T")
 
 
-def within_jobs(action: Callable[[Jobs], Awaitable[T]]) -> T:
+def run_with_service(action: Callable[[JobService], Awaitable[T]]) -> T:
     async def run() -> T:
-        async with Jobs(at_terminal=True) as jobs:
-            return await action(jobs)
+        async with JobService(at_terminal=True) as service:
+            return await action(service)
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A script's background job starts with it ignored.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))

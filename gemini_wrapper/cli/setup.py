@@ -6,12 +6,13 @@ from pathlib import Path
 import click
 
 from gemini_wrapper.cli.clients import CLIENTS, registration
-from gemini_wrapper.cli.running import within_jobs
+from gemini_wrapper.cli.running import run_with_service
 from gemini_wrapper.errors import WrapperError
 from gemini_wrapper.gemini_key import find_key, key_file, store_key
-from gemini_wrapper.jobs.checkup import check_up
-from gemini_wrapper.jobs.service import Jobs
 from gemini_wrapper.reports.plain import visible
+from gemini_wrapper.service.doctor import check_up
+from gemini_wrapper.service.job_service import JobService
+from gemini_wrapper.transaction import transaction
 
 _MARKS = {"ok": ("ok", "green"), "absent": ("--", None), "problem": ("!!", "red")}
 
@@ -35,17 +36,18 @@ def install(client: str, roots: tuple[Path, ...], backend: str | None, only_prin
         )
     chosen = CLIENTS[client]
 
-    async def act(jobs: Jobs) -> None:
+    async def act(service: JobService) -> None:
         if backend and backend != "auto":
-            jobs.host.router.backend(backend)
+            service.runtime.router.backend(backend)
         server = registration(chosen, roots, backend)
         if only_print or chosen.register is None:
             click.echo(chosen.snippet(server))
             return
-        chosen.register(server)
+        with transaction():
+            chosen.register(server)
         click.echo(f"Registered with {client}. Restart it, and check the rest with: gemini-wrapper doctor")
 
-    within_jobs(act)
+    run_with_service(act)
     if chosen.snippet_goes:
         click.echo(f"Add that to {chosen.snippet_goes}.", err=True)
     if client == "claude-desktop" and not key_file().exists():
@@ -77,12 +79,12 @@ def key(forget: bool) -> None:
 def doctor(live: bool) -> None:
     """Check the settings, roots, sessions and backends, and say how to mend what is wrong."""
 
-    async def examine(jobs: Jobs) -> bool:
+    async def examine(service: JobService) -> bool:
         states = set()
-        async for subject, state, words in check_up(jobs, live=live):
+        async for subject, state, words in check_up(service, live=live):
             mark, colour = _MARKS[state]
             click.echo(f"{click.style(mark, fg=colour, bold=True)} {subject:<15} {visible(words)}")
             states.add(state)
         return "problem" in states
 
-    sys.exit(within_jobs(examine))
+    sys.exit(run_with_service(examine))

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from gemini_wrapper.context.decoding import decode
-from gemini_wrapper.results import Json
+from gemini_wrapper.formatting import Json
+from gemini_wrapper.project.decoding import decode
 
 
 def with_task_file(typed: Json, file: Path) -> Json:

@@ -10,13 +10,16 @@ import click
 from gemini_wrapper.cli.display import as_commands, show, show_facts
 from gemini_wrapper.cli.options import given, parameters
 from gemini_wrapper.cli.progress import ProgressLine
-from gemini_wrapper.cli.running import within_jobs
+from gemini_wrapper.cli.running import run_with_service
 from gemini_wrapper.cli.task_file import with_task_file
-from gemini_wrapper.jobs.service import Jobs
-from gemini_wrapper.jobs.tools import TOOLS, Tool
+from gemini_wrapper.domain.findings import SEVERITIES, Severity
+from gemini_wrapper.domain.reply import Reply
+from gemini_wrapper.formatting import compact
 from gemini_wrapper.reports.formats import FORMATS
 from gemini_wrapper.reports.plain import visible
-from gemini_wrapper.results import SEVERITIES, Reply, compact
+from gemini_wrapper.service.gate import GateState, gate
+from gemini_wrapper.service.job_service import JobService
+from gemini_wrapper.service.tools import TOOLS, Tool
 
 EXIT_CODES = {"failed": 1, "partial": 3, "invalid": 4}
 TOO_SEVERE = 5
@@ -61,7 +64,7 @@ def pack(**values: Any) -> None:
     def write(prompt: str) -> None:
         sys.stdout.buffer.write((visible(prompt) if sys.stdout.isatty() else prompt).encode())
 
-    reply = within_jobs(lambda jobs: jobs.pack("gemini_analyze", given(values), write))
+    reply = run_with_service(lambda service: service.pack("gemini_analyze", given(values), write))
     sys.stdout.flush()
     show_facts(Reply(status=reply.status, input=reply.input, error=reply.error))
     sys.exit(EXIT_CODES.get(reply.status, 0))
@@ -72,7 +75,7 @@ def _call(
     /,
     as_json: bool,
     report: str | None = None,
-    fail_on: str | None = None,
+    fail_on: Severity | None = None,
     file: Path | None = None,
     **values: Any,
 ) -> None:
@@ -81,15 +84,17 @@ def _call(
     if report and (as_json or values.get("dry_run") or (tool.command == "status" and not values["session_id"])):
         raise click.UsageError("--format prints a session's result, so it goes with neither --json nor --dry-run.")
 
-    async def call(jobs: Jobs) -> tuple[Reply, str | None]:
-        reply = await jobs.call(tool.name, arguments, progress.update)
-        if not (report and reply.session_id):
-            return reply, None
-        return reply, await jobs.host.report(await jobs.host.sessions.get(reply.session_id), report)
+    async def call(service: JobService) -> tuple[Reply, str | None, GateState]:
+        reply = await service.call(tool.name, arguments, progress.update)
+        if not (reply.session_id and (report or fail_on)):
+            return reply, None, "unsettled" if fail_on else "passed"
+        session = await service.runtime.sessions.get(reply.session_id)
+        state = gate(reply.status, await service.runtime.sessions.result(session), fail_on) if fail_on else "passed"
+        return reply, await service.runtime.report(session, report) if report else None, state
 
     try:
         with progress:
-            reply, whole = within_jobs(call)
+            reply, whole, state = run_with_service(call)
     except KeyboardInterrupt:
         resume = f" To resume: gemini-wrapper continue {progress.session_id}" if progress.session_id else ""
         click.echo(f"Interrupted.{resume}", err=True)
@@ -105,11 +110,6 @@ def _call(
         )
     else:
         show(reply)
-    if fail_on and reply.status in ("running", "cancelled"):
-        sys.exit(EXIT_CODES["partial"])
-    sys.exit(EXIT_CODES.get(reply.status) or (TOO_SEVERE if fail_on and _has_as_severe(reply, fail_on) else 0))
-
-
-def _has_as_severe(reply: Reply, threshold: str) -> bool:
-    severities = {*reply.result.get("counts", ()), *(each.get("severity") for each in reply.result.get("findings", ()))}
-    return not severities.isdisjoint(SEVERITIES[: SEVERITIES.index(threshold) + 1])
+    if state == "unsettled" and reply.status == "complete":
+        click.echo("--fail-on: a file in scope was not read, or a serious finding could not be located.", err=True)
+    sys.exit(EXIT_CODES.get(reply.status) or {"passed": 0, "too_severe": TOO_SEVERE}.get(state, EXIT_CODES["partial"]))

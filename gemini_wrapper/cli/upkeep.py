@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import click
 
 from gemini_wrapper.cli.progress import describe
-from gemini_wrapper.cli.running import within_jobs
-from gemini_wrapper.jobs import tidying
-from gemini_wrapper.jobs.service import Jobs
+from gemini_wrapper.cli.running import run_with_service
+from gemini_wrapper.formatting import counted
 from gemini_wrapper.reports.plain import visible
-from gemini_wrapper.results import counted
+from gemini_wrapper.service import cleanup
+from gemini_wrapper.service.job_service import JobService
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -26,19 +26,19 @@ def watch() -> None:
     """Show this project's running jobs live, with what each model is writing. Ctrl-C ends it."""
     from rich.live import Live
 
-    async def follow(jobs: Jobs) -> None:
+    async def follow(service: JobService) -> None:
         with Live(screen=sys.stdout.isatty(), auto_refresh=False) as live:
             while True:
-                live.update(await _picture(jobs, live.console.height), refresh=True)
+                live.update(await _picture(service, live.console.height), refresh=True)
                 if not sys.stdout.isatty():
                     return
                 await asyncio.sleep(REFRESH_SECONDS)
 
     with contextlib.suppress(KeyboardInterrupt):
-        within_jobs(follow)
+        run_with_service(follow)
 
 
-async def _picture(jobs: Jobs, height: int) -> "RenderableType":
+async def _picture(service: JobService, height: int) -> "RenderableType":
     from rich.console import Group
     from rich.text import Text
 
@@ -46,7 +46,7 @@ async def _picture(jobs: Jobs, height: int) -> "RenderableType":
         safe = [(visible(text).expandtabs(4), style) for text, style in parts]
         return Text.assemble(*safe, no_wrap=True, overflow="ellipsis")
 
-    sessions = await jobs.host.sessions.recent(100)
+    sessions = await service.runtime.sessions.recent(100)
     running = [each for each in sessions if each.status == "running"]
     rows = [line((f"{counted(len(running), 'job')} running", "bold"))]
     tail_lines = min(6, (height - 1) // max(1, len(running)) - 2)
@@ -79,8 +79,10 @@ async def _picture(jobs: Jobs, height: int) -> "RenderableType":
 @click.option("--delete", is_flag=True, help="Keep no archive of their results.")
 def clean(older_than: float, delete: bool) -> None:
     """Archive this project's finished sessions. Resumable ones and unapplied files stay."""
-    tally = within_jobs(lambda jobs: tidying.clean(jobs.host, older_than_days=older_than, archive=not delete))
+    tally = run_with_service(
+        lambda service: cleanup.clean(service.runtime, older_than_days=older_than, archive=not delete)
+    )
     removed = counted(tally.pop("removed"), "session")
-    click.echo(f"Deleted {removed}." if delete else f"Archived {removed} in {tidying.archive_folder()}.")
+    click.echo(f"Deleted {removed}." if delete else f"Archived {removed} in {cleanup.archive_folder()}.")
     if kept := ", ".join(f"{count} {reason}" for reason, count in tally.items() if count):
         click.echo(f"Kept: {kept}. To delete one of those: gemini-wrapper cancel ID --forget")

@@ -1,13 +1,15 @@
 """The short reply: as much of a result as fits, with the rest counted."""
 
-from gemini_wrapper.results import Json, Listing, Reply, Result, clip, clip_strings, compact, without_empty
+from gemini_wrapper.domain.reply import Reply
+from gemini_wrapper.domain.stored import Listing, StoredResult
+from gemini_wrapper.formatting import Json, clip, clip_strings, compact, without_empty
 
 REPLY_CHARACTERS = 12_000
 _RESERVED = 400  # For `omitted`, `next`, and the names of the lists.
 _LONGEST_STRING_IN_ITEM = 1_200
 
 
-def shortened(frame: Reply, result: Result) -> Reply:
+def shortened(frame: Reply, result: StoredResult) -> Reply:
     """`frame` with the result filled in."""
     shown = {name: each for name, each in result.lists.items() if each.items[: each.shown]}
     room = REPLY_CHARACTERS - _RESERVED - len(compact(frame.payload())) - len(result.advice or "")

@@ -4,13 +4,16 @@ import base64
 import hashlib
 from importlib import resources
 
-from gemini_wrapper.context.layout import deepest_of
+from gemini_wrapper.domain.findings import SEVERITIES
+from gemini_wrapper.domain.reply import Reply
+from gemini_wrapper.domain.stored import StoredResult
+from gemini_wrapper.formatting import without_empty
+from gemini_wrapper.project.layout import deepest_of
 from gemini_wrapper.reports.plain import facts, in_words, is_cited, label, place, visible
 from gemini_wrapper.reports.tree_map import tiles
-from gemini_wrapper.results import SEVERITIES, Reply, Result, without_empty
 
 
-def html(title: str, frame: Reply, result: Result) -> str:
+def html(title: str, frame: Reply, result: StoredResult) -> str:
     import jinja2
 
     files = resources.files(__package__)

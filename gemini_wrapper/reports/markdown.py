@@ -3,15 +3,18 @@
 import re
 from collections.abc import Iterator
 
+from gemini_wrapper.domain.findings import SEVERITIES
+from gemini_wrapper.domain.reply import Reply
+from gemini_wrapper.domain.stored import Listing, StoredResult
+from gemini_wrapper.formatting import Json, without_empty
 from gemini_wrapper.reports.plain import facts, in_words, is_cited, label, place, visible
-from gemini_wrapper.results import SEVERITIES, Json, Listing, Reply, Result, without_empty
 
 _CODE_SPAN = re.compile(r"(?<![`\\])(`[^`\n|]+`)(?!`)")
 _MARKUP = re.compile(r"[\\`*\[<|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[ \t]*[#>=+-]", re.MULTILINE)
 _PLACE_FIELDS = ("path", "cell", "page", "line", "also_at", "quote", "unquoted", "related", "removed")
 
 
-def markdown(title: str, frame: Reply, result: Result) -> str:
+def markdown(title: str, frame: Reply, result: StoredResult) -> str:
     blocks = [f"# {_line(title)}", "\n".join(f"- **{name}:** {_line(value)}" for name, value in facts(frame))]
     for name, value in without_empty(result.head).items():
         blocks += [f"## {label(name)}", _text(in_words(value))]

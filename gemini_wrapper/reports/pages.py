@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from gemini_wrapper.domain.reply import Reply
+from gemini_wrapper.domain.stored import StoredResult
 from gemini_wrapper.errors import InputError
+from gemini_wrapper.formatting import Json, clip, clip_strings, compact, without_empty
 from gemini_wrapper.hashing import digest
-from gemini_wrapper.results import Json, Reply, Result, clip, clip_strings, compact, without_empty
 
 PAGE_CHARACTERS = 30_000
 _RESERVED = 600
@@ -28,7 +30,7 @@ class Filter:
         return folder in ("", ".") or f"{item.get('path')}/".startswith(f"{folder}/")
 
 
-def page(frame: Reply, result: Result, *, cursor: str | None, only: Filter, version: str) -> Reply:
+def page(frame: Reply, result: StoredResult, *, cursor: str | None, only: Filter, version: str) -> Reply:
     """`version` names this result, so that a cursor into an earlier one is refused."""
     stamp = digest(version, repr(only))[:6]
     start = _position(cursor, stamp) if cursor else 0
@@ -59,7 +61,7 @@ def page(frame: Reply, result: Result, *, cursor: str | None, only: Filter, vers
     return frame.model_copy(update={"result": body, "cursor": following, "next": advice})
 
 
-def _entries(result: Result, only: Filter) -> Iterator[tuple[str, object, bool]]:
+def _entries(result: StoredResult, only: Filter) -> Iterator[tuple[str, object, bool]]:
     """A long text comes in chunks to be joined, and any other long value as chunks of its JSON."""
     diffs = (file.diff(path) for path, file in result.staged.items() if only.path and only.keeps({"path": path}))
     for name, value in without_empty({"diff": "".join(diffs)} if only else result.head).items():

@@ -2,7 +2,8 @@
 
 import re
 
-from gemini_wrapper.results import Json, Reply
+from gemini_wrapper.domain.reply import Reply
+from gemini_wrapper.formatting import Json
 
 # Control characters steer a terminal, and direction overrides make code read as something else.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

@@ -8,9 +8,9 @@ import posixpath
 from functools import cached_property
 from pathlib import Path
 
-from gemini_wrapper.context.git import git
-from gemini_wrapper.context.reading import SkippedError, read_bytes, to_document
-from gemini_wrapper.context.secrets import is_secret_file
+from gemini_wrapper.project.git import git
+from gemini_wrapper.project.reading import SkippedError, read_bytes, to_document
+from gemini_wrapper.project.secrets import is_secret_file
 
 _HASHED_UNITS = 100
 _END_OF_FILE = 0xFFFF
@@ -60,5 +60,5 @@ class Repository:
             with contextlib.suppress(SkippedError):
                 if not is_secret_file(path):
                     document = to_document(path, read_bytes(str(self._base / path)), named=False)
-                    self._lines[path] = [] if document.sections else document.masked().text.split("\n")
+                    self._lines[path] = [] if document.is_extracted else document.masked().text.split("\n")
         return self._lines[path]

@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gemini_wrapper.context.layout import deepest_of, main_folders
-from gemini_wrapper.results import SEVERITIES, Result
+from gemini_wrapper.domain.findings import SEVERITIES
+from gemini_wrapper.domain.stored import StoredResult
+from gemini_wrapper.project.layout import deepest_of, main_folders
 
-MOST_FOLDERS = 60
+MAX_FOLDERS = 60
 ASPECT = 2.5
 
 Box = tuple[float, float, float, float]
@@ -25,11 +26,11 @@ class Tile:
     box: Box
 
 
-def tiles(result: Result) -> list[Tile]:
+def tiles(result: StoredResult) -> list[Tile]:
     states = dict.fromkeys(result.read, "read") | {
         each["path"]: name for name in ("skipped", "unread") for each in result.items(name)
     }
-    folders = set(main_folders(states, most=MOST_FOLDERS))
+    folders = set(main_folders(states, most=MAX_FOLDERS))
     files: dict[str, Counter[str]] = defaultdict(Counter)
     for path, state in states.items():
         files[deepest_of(folders, posixpath.dirname(path))][state] += 1

@@ -5,8 +5,8 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from gemini_wrapper.jobs.tools import SHARED_ARGUMENTS, TASKS, Tool
-from gemini_wrapper.results import Json
+from gemini_wrapper.formatting import Json
+from gemini_wrapper.service.tools import SHARED_ARGUMENTS, TASKS, Tool
 
 _DROPPED = ("title", "additionalProperties", "minItems")
 

@@ -2,17 +2,15 @@
 
 import asyncio
 import contextlib
-import gc
 import os
 import signal
-import sys
 from typing import NoReturn
 
 from mcp.server.stdio import stdio_server
 
-from gemini_wrapper.context.secret_spans import load_scanner
-from gemini_wrapper.jobs.service import Jobs
+from gemini_wrapper.project.secret_spans import load_scanner
 from gemini_wrapper.server.app import build_server
+from gemini_wrapper.service.job_service import JobService
 
 # Claude Code follows SIGTERM with SIGKILL after half a second.
 SHUTDOWN_SECONDS = 0.4
@@ -21,8 +19,7 @@ WARM_UP_SECONDS = 0.1
 
 
 async def serve() -> NoReturn:
-    _keep_pauses_short()
-    jobs, leaving = Jobs(), asyncio.Event()
+    service, leaving = JobService(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         with contextlib.suppress(NotImplementedError):  # Windows
             asyncio.get_running_loop().add_signal_handler(number, leaving.set)
@@ -30,23 +27,15 @@ async def serve() -> NoReturn:
     asyncio.get_running_loop().call_later(WARM_UP_SECONDS, load_scanner)
 
     async def talk() -> None:
-        server = build_server(jobs)
+        server = build_server(service)
         async with stdio_server() as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
 
     talking = asyncio.create_task(talk())
     talking.add_done_callback(lambda _: leaving.set())
     await leaving.wait()
-    await asyncio.wait([asyncio.create_task(jobs.close())], timeout=SHUTDOWN_SECONDS)
+    await asyncio.wait([asyncio.create_task(service.close())], timeout=SHUTDOWN_SECONDS)
     if talking.done():
         talking.result()
     # The SDK's thread that reads standard input cannot be stopped. Sessions and children cope as with a kill.
     os._exit(0)
-
-
-def _keep_pauses_short() -> None:
-    # A request waits this long for a busy thread at each of its many small steps. The default is 25 times as long.
-    sys.setswitchinterval(0.0002)
-    # A garbage collection stops every thread, for as long as it has objects to go through.
-    gc.freeze()
-    gc.set_threshold(10_000, 1, 150)

@@ -6,26 +6,16 @@ import secrets
 from datetime import UTC, datetime
 from typing import Any
 
+from gemini_wrapper.domain.base import Record
+from gemini_wrapper.domain.reply import Failure, Input, Progress, Status, Usage, Validation
 from gemini_wrapper.errors import InputError, StorageError
-from gemini_wrapper.results import (
-    Failure,
-    Input,
-    Json,
-    Model,
-    Progress,
-    Status,
-    Usage,
-    Validation,
-    compact,
-    with_a_break,
-)
+from gemini_wrapper.formatting import Json, compact
 
 FORMAT = 1
 SESSION_ID = re.compile(r"\d{6}-\d{6}-[0-9a-f]{6}")
-_SLICE = 500
 
 
-class Session(Model):
+class Session(Record):
     """The small part of a session, rewritten as the job goes on."""
 
     id: str
@@ -53,7 +43,7 @@ class Session(Model):
     error: Failure | None = None
 
 
-class Order(Model):
+class JobRequest(Record):
     """What was asked, with secrets masked."""
 
     arguments: Json
@@ -61,7 +51,7 @@ class Order(Model):
     """Follow-ups, each a turn after the task's own."""
 
 
-class Applied(Model):
+class Applied(Record):
     hashes: dict[str, str | None] = {}
     """For each staged text that was applied, the hash of the bytes written. None for a deletion."""
 
@@ -91,22 +81,13 @@ def result_part(turn: int) -> str:
 
 
 def encode(value: Any) -> bytes:
-    data = value.model_dump(mode="json", exclude_defaults=True) if isinstance(value, Model) else value
-    return _in_slices({"format": FORMAT, "data": data}).encode(errors="replace")
-
-
-def _in_slices(value: Any) -> str:
-    """As `compact`, which holds Python's lock throughout, and so on a long list would stall other calls."""
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{compact(str(name))}:{_in_slices(member)}" for name, member in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(compact(value[at : at + _SLICE])[1:-1] for at in range(0, len(value), _SLICE)) + "]"
-    return compact(value)
+    data = value.model_dump(mode="json", exclude_defaults=True) if isinstance(value, Record) else value
+    return compact({"format": FORMAT, "data": data}).encode(errors="replace")
 
 
 def decode(stored: bytes, name: str) -> Any:
     try:
-        envelope = json.loads(stored, object_hook=with_a_break)
+        envelope = json.loads(stored)
         version, data = envelope["format"], envelope["data"]
     except (ValueError, LookupError, TypeError):
         raise DamagedError(f"{name} is damaged. Start the job again: finished calls come from the cache.") from None

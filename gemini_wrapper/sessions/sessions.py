@@ -9,9 +9,11 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from gemini_wrapper.errors import InputError
+from gemini_wrapper.domain.base import Record
+from gemini_wrapper.domain.reply import Failure
+from gemini_wrapper.domain.stored import StoredResult
+from gemini_wrapper.errors import InputError, SettingsError
 from gemini_wrapper.hashing import digest
-from gemini_wrapper.results import Failure, Model, Result
 from gemini_wrapper.sessions.answer_cache import AnswerCache
 from gemini_wrapper.sessions.files import FileStore
 from gemini_wrapper.sessions.records import (
@@ -24,10 +26,10 @@ from gemini_wrapper.sessions.records import (
     result_part,
 )
 from gemini_wrapper.sessions.store import Lease, Store
-from gemini_wrapper.settings import Settings, cache_folder, state_folder
+from gemini_wrapper.settings import Settings, cache_folder, state_folder, variable
 
 T = TypeVar("T")
-M = TypeVar("M", bound=Model)
+M = TypeVar("M", bound=Record)
 
 READ_AT_ONCE = 20
 INTERRUPTED = Failure(code="interrupted", message="The job was interrupted. Its finished calls are kept.")
@@ -35,7 +37,9 @@ INTERRUPTED = Failure(code="interrupted", message="The job was interrupted. Its 
 
 def open_store(project: Path | None, settings: Settings) -> Store:
     name = digest(str(project))[:16]
-    if settings.redis_url:
+    if settings.store == "redis":
+        if not settings.redis_url:
+            raise SettingsError(f"{variable('store')} is redis, but REDIS_URL is not set.")
         from gemini_wrapper.sessions.redis_store import RedisStore
 
         return RedisStore(settings, name)
@@ -43,16 +47,9 @@ def open_store(project: Path | None, settings: Settings) -> Store:
     return FileStore(state_folder() / "sessions" / name, cache, retention_days=settings.retention_days)
 
 
-def _unknown(session_id: str) -> InputError:
-    return InputError(
-        f"There is no session {session_id} in this project. A session belongs to the folder that it was started from, "
-        "and gemini_status lists the recent ones."
-    )
-
-
 class Sessions:
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    def __init__(self, store: Store, *, may_be_in_redis: bool = False) -> None:
+        self.store, self._may_be_in_redis = store, may_be_in_redis
         # One thread: writes land in the order they were made, even when their caller is cancelled.
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sessions")
         # Another for looking at sessions, which must not wait for a large write.
@@ -74,7 +71,11 @@ class Sessions:
     async def get(self, session_id: str) -> Session:
         session = await self._look(lambda: self._session(session_id, self.store.read(session_id, "session")))
         if session is None:
-            raise _unknown(session_id)
+            elsewhere = f" If it was kept at REDIS_URL, set {variable('store')}=redis." * self._may_be_in_redis
+            raise InputError(
+                f"There is no session {session_id} in this project. A session belongs to the folder that it was "
+                f"started from, and gemini_status lists the recent ones.{elsewhere}"
+            )
         return session
 
     async def require(self, session_id: str) -> None:
@@ -100,11 +101,13 @@ class Sessions:
     async def read(self, session_id: str, part: str, shape: type[M]) -> M | None:
         return await self.run(self._read, session_id, part, shape)
 
-    async def result(self, session: Session) -> Result:
+    async def result(self, session: Session) -> StoredResult:
         """That of its latest turn, which is empty if no turn has ended."""
         if session.turn is None:
-            return Result()
-        return await asyncio.to_thread(self._read, session.id, result_part(session.turn), Result) or Result()
+            return StoredResult()
+        return (
+            await asyncio.to_thread(self._read, session.id, result_part(session.turn), StoredResult) or StoredResult()
+        )
 
     async def write(self, lease: Lease, part: str, value: Any) -> None:
         await self.run(lambda: lease.write(part, encode(value)))

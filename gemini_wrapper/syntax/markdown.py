@@ -17,17 +17,22 @@ def markdown_tokens(text: str) -> "list[Token]":
     return _parser().parse(text)
 
 
-def with_sections(page: str, sections: Mapping[str, str]) -> str:
-    """Each replaces the section of that title, or is added at the end. All the rest of the page stays."""
-    lines = page.removesuffix("\n").split("\n")
-    headings = [
-        (token.map, title.content)
+def headings(page: str) -> list[tuple[str, list[int]]]:
+    """Those of the top two levels, each with the span of its lines."""
+    return [
+        (title.content, token.map)
         for token, title in itertools.pairwise(markdown_tokens(page))
         if token.type == "heading_open" and token.tag <= "h2" and token.map
     ]
-    ends = [span[0] for span, _ in headings[1:]] + [len(lines)]
+
+
+def with_sections(page: str, sections: Mapping[str, str]) -> str:
+    """Each replaces the section of that title, or is added at the end. All the rest of the page stays."""
+    lines = page.removesuffix("\n").split("\n")
+    found = headings(page)
+    ends = [span[0] for _, span in found[1:]] + [len(lines)]
     pending = {title.lower(): (title, text) for title, text in sections.items()}
-    for (span, title), end in reversed(list(zip(headings, ends, strict=False))):
+    for (title, span), end in reversed(list(zip(found, ends, strict=False))):
         if title.lower() in pending:
             _, text = pending.pop(title.lower())
             # A link's definition serves the whole page, wherever it stands.

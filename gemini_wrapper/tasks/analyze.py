@@ -1,21 +1,28 @@
 """Audit a codebase, or answer a question about it."""
 
-import asyncio
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from gemini_wrapper.context.graph import import_graph
-from gemini_wrapper.context.selecting import Selection
-from gemini_wrapper.context.surroundings import AmongDocuments
-from gemini_wrapper.engine.job import Job
-from gemini_wrapper.results import Json, Listing, Result, Tier
-from gemini_wrapper.tasks.steps import findings
-from gemini_wrapper.tasks.steps.follow_up import answer_question
-from gemini_wrapper.tasks.steps.reading import Reader
-from gemini_wrapper.tasks.steps.second_opinion import SecondOpinion
-from gemini_wrapper.tasks.steps.since import Comparison, file_hashes
-from gemini_wrapper.tasks.task import ANY_CASE, CachedArguments, Depth, Paths, Pattern, Task
+from gemini_wrapper.asking.job import Job
+from gemini_wrapper.asking.outcome import Outcome, Tally
+from gemini_wrapper.audit.comparison import Comparison
+from gemini_wrapper.audit.findings import counts, merge
+from gemini_wrapper.audit.follow_up import answer_question
+from gemini_wrapper.audit.reader import Brief, Reader
+from gemini_wrapper.audit.secret_findings import secret_file, secrets_in
+from gemini_wrapper.audit.summary import Reading, summarise
+from gemini_wrapper.audit.verification import Verifier
+from gemini_wrapper.domain.base import Tier
+from gemini_wrapper.domain.findings import Finding
+from gemini_wrapper.domain.results import AnalyzeResult
+from gemini_wrapper.project.corpus import Corpus
+from gemini_wrapper.project.graph import import_graph
+from gemini_wrapper.project.related_files import AmongDocuments
+from gemini_wrapper.project.selecting import MANIFEST, Selection
+from gemini_wrapper.project.shards import Shard
+from gemini_wrapper.tasks.task import ANY_CASE, AnyCaseDepth, CachedArguments, Paths, Pattern, Task
 
 Focus = Literal["architecture", "patterns", "dependencies", "security", "performance", "all"]
 
@@ -23,7 +30,7 @@ Focus = Literal["architecture", "patterns", "dependencies", "security", "perform
 class Args(CachedArguments):
     path: Paths
     pattern: Pattern = ()
-    depth: Depth = Field("medium", description="Deeper means smaller shards and a closer reading.")
+    depth: AnyCaseDepth = Field("medium", description="Deeper means smaller shards and a closer reading.")
     focus: Annotated[Focus, ANY_CASE] = Field("all", description="What to look for.")
     question: str | None = Field(None, description="Answered from the files, with checked quotes.")
     since: str | None = Field(None, description="An earlier audit's session id: report what is fixed and what is new.")
@@ -45,52 +52,69 @@ class Args(CachedArguments):
         return self.path
 
 
-async def run(args: Args, job: Job) -> Result:
-    corpus = await job.gather(args.selection())
-    comparison = Comparison(job, corpus, await job.earlier(args.since)) if args.since else None
-    opinion = SecondOpinion(job, AmongDocuments(corpus.documents), args.depth)
-
-    async def vet(found: list[Json]) -> list[Json]:
-        return await opinion.vet(await comparison.compare(found) if comparison else found)
-
-    graph = await asyncio.to_thread(import_graph, corpus.documents) if args.is_structural else None
-    brief = {"focus": args.focus, "depth": args.depth, "question": args.question}
-    reader = await asyncio.to_thread(Reader, job, corpus, brief, graph, vet)
-    audits_security = args.focus == "security" or (args.focus == "all" and not args.question)
-    secrets = list(findings.secret_findings(corpus.documents, corpus.skipped)) if audits_security else []
-    reading = await (reader.understand if args.question or args.is_structural else reader.hunt)(secrets)
-    if args.question and reading.answer and not reading.evidence:
-        job.ledger.warn("No checked quote supports the answer.")
-    if reading.answer and opinion.refuted:
-        job.ledger.warn("A second opinion refuted some findings, and the answer may still rest on them.")
-    found, hashes = reading.findings, file_hashes(corpus, reading.findings)
-    return Result(
-        head={
-            "summary": reading.summary,
-            "answer": reading.answer,
-            "counts": findings.counts(found, opinion.refuted),
-            "since": comparison and comparison.counts(found),
-        },
-        lists={
-            "evidence": Listing(items=reading.evidence),
-            "findings": findings.listing(found),
-            **(comparison.lists() if comparison else {}),
-            "refuted": Listing(items=opinion.refuted, shown=0),
-        },
-        diagram=await asyncio.to_thread(graph.diagram) if graph else [],
-        checked=("scope", "citations"),
-        memory={
-            "notes": reading.notes,
-            "key_files": reading.key_files,
-            "question": args.question,
-            "hashes": hashes,
-            "base": job.roots.label(corpus.base),
-        },
+async def run(args: Args, job: Job) -> Outcome[AnalyzeResult]:
+    tally = Tally()
+    corpus = tally.add(await job.gather(args.selection()))
+    comparison = (
+        Comparison(job, corpus, AnalyzeResult.from_stored(await job.earlier(args.since))) if args.since else None
     )
+    graph = await job.compute(import_graph, corpus.documents) if args.is_structural else None
+    reader = await job.compute(Reader, job, corpus, Brief(args.focus, args.depth, args.question), graph)
+    verifier = Verifier(job, AmongDocuments(corpus.documents), args.depth)
+    is_question = bool(args.question or args.is_structural)
+
+    parts = tally.add(await (reader.survey() if is_question else reader.hunt()))
+    notes = [note for part in parts for note in part.notes]
+    found = await job.compute(lambda: merge([*_secrets(args, corpus), *(f for part in parts for f in part.findings)]))
+    compared = tally.add(await comparison.compare(found)) if comparison else None
+    verified = tally.add(await verifier.verify(compared.findings if compared else found))
+
+    last = Reading()
+    if not is_question:
+        last = Reading(tally.add(await summarise(job, args.focus, parts, verified.findings, is_whole=tally.is_whole)))
+    elif parts and parts[0].answer:
+        last = parts[0]
+    elif notes or job.dry_run:
+        manifests = Shard.of([each for each in corpus.documents if graph and MANIFEST.search(each.path)][:30]).pieces
+        rankings = [*([each] for each in manifests), *(part.nominees for part in parts)]
+        last = tally.add(await reader.conclude(Reading(findings=verified.findings, notes=notes), rankings)) or last
+        found = merge(verified.findings + last.findings)
+        verified = tally.add(await verifier.verify(comparison.marked(found) if comparison else found, verified))
+    if args.question and last.answer and not last.evidence:
+        tally.warn("No checked quote supports the answer.")
+    if last.answer and verified.refuted:
+        tally.warn("A second opinion refuted some findings, and the answer may still rest on them.")
+
+    cited = {path for finding in verified.findings for path in finding.paths}
+    result = AnalyzeResult(
+        summary=last.summary,
+        answer=last.answer,
+        counts=counts(verified.findings, verified.refuted),
+        evidence=last.evidence,
+        findings=verified.findings,
+        refuted=verified.refuted,
+        since=compared.counts(verified.findings) if compared else None,
+        fixed=compared.fixed if compared else [],
+        not_checked=compared.not_checked if compared else [],
+        diagram=await job.compute(graph.diagram) if graph else [],
+        notes=notes,
+        key_files=[piece.document.path for piece in last.nominees],
+        question=args.question,
+        hashes={each.path: each.content_hash for each in corpus.documents if each.path in cited},
+        base=job.roots.label(corpus.base),
+    )
+    return tally.outcome(result, "scope", "citations")
 
 
-async def follow_up(args: Args, previous: Result, message: str, job: Job) -> Result:
+async def follow_up(args: Args, previous: AnalyzeResult, message: str, job: Job) -> Outcome[AnalyzeResult]:
     return await answer_question(job, await job.gather(args.selection()), previous, message)
+
+
+def _secrets(args: Args, corpus: Corpus) -> Sequence[Finding]:
+    if args.focus != "security" and (args.focus != "all" or args.question):
+        return []
+    files = [secret_file(path, "low") for path, reason in corpus.skipped.items() if reason == "secret_file"]
+    return [*(finding for document in corpus.documents for finding in secrets_in(document)), *files]
 
 
 TASK = Task(
@@ -103,6 +127,7 @@ TASK = Task(
     returns="`summary`, `answer`, `counts`, `evidence[claim, path, line, quote]` and `findings[id, category, severity, "
     "title, description, recommendation, path, line, quote, related]`. See [Validation](validation.md).",
     arguments=Args,
+    result=AnalyzeResult,
     positional="path",
     run=run,
     follow_up=follow_up,

@@ -4,10 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import Field
 
-from gemini_wrapper.engine.job import Job
-from gemini_wrapper.results import Json, Listing, Result, Tier, without_empty
-from gemini_wrapper.tasks.steps.briefing import brief, context_documents
-from gemini_wrapper.tasks.steps.budgets import UNDERSTANDING_TOKENS
+from gemini_wrapper.asking.job import Job
+from gemini_wrapper.asking.outcome import Outcome, Tally
+from gemini_wrapper.domain.answers import DialogueAnswer
+from gemini_wrapper.domain.base import Tier
+from gemini_wrapper.domain.results import DialogueResult, Turn
+from gemini_wrapper.reading.briefing import brief, context_documents
+from gemini_wrapper.reading.budgets import UNDERSTANDING_TOKENS
 from gemini_wrapper.tasks.task import ContextFiles, JobArguments, Task, Text, Texts
 from gemini_wrapper.validation.problems import Problem, numbering_problems
 
@@ -29,39 +32,39 @@ class Args(JobArguments):
         return self.context_files
 
 
-async def run(args: Args, job: Job) -> Result:
+async def run(args: Args, job: Job) -> Outcome[DialogueResult | None]:
     return await _converse(args, args.questions, [], job)
 
 
-async def follow_up(args: Args, previous: Result, message: str, job: Job) -> Result:
-    questions = [message] if previous.head else [*args.questions, message]
-    return await _converse(args, questions, previous.items("conversation") + previous.items("responses"), job)
+async def follow_up(args: Args, previous: DialogueResult, message: str, job: Job) -> Outcome[DialogueResult | None]:
+    return await _converse(args, [message], previous.conversation + previous.responses, job)
 
 
-async def _converse(args: Args, questions: Sequence[str], earlier: list[Json], job: Job) -> Result:
-    def check(answer: Json) -> Iterator[Problem]:
-        return numbering_problems(answer, "responses", "question", len(questions))
+async def _converse(
+    args: Args, questions: Sequence[str], earlier: list[Turn], job: Job
+) -> Outcome[DialogueResult | None]:
+    def check(answer: DialogueAnswer) -> Iterator[Problem]:
+        return numbering_problems([each.question for each in answer.responses], "responses", "question", len(questions))
 
-    purpose = "\n".join([args.topic, *questions])
-    (briefing,) = await brief(
-        job, await context_documents(job, args.context_files), [purpose], tokens=UNDERSTANDING_TOKENS
+    tally = Tally()
+    context = tally.add(await context_documents(job, args.context_files))
+    (briefing,) = tally.add(
+        await brief(job, context, ["\n".join([args.topic, *questions])], tokens=UNDERSTANDING_TOKENS)
     )
     variables = {**args.model_dump(), "questions": questions, "conversation": earlier, "notes": briefing.notes}
-    answer = await job.ask("dialogue", variables, answer="dialogue", shard=briefing.shard, check=check)
-    by_number = {each["question"]: each for each in answer["responses"]}
-    fields = ("response", "confidence", "alternatives")
-    responses = [
-        without_empty({"question": question, **{name: by_number[number].get(name) for name in fields}})
-        for number, question in enumerate(questions, 1)
-    ]
-    return Result(
-        head={"synthesis": answer["synthesis"], "open_questions": answer["open_questions"]},
-        lists={
-            "responses": Listing(items=responses, brief=("question", "response")),
-            "conversation": Listing(items=earlier, shown=0),
-        },
-        checked=("scope", "completeness"),
+    answer = tally.add(await job.ask("dialogue", variables, DialogueAnswer, shard=briefing.shard, check=check))
+    if answer is None:
+        return tally.outcome(None)
+    by_number = {each.question: dict(each) for each in answer.responses}
+    result = DialogueResult(
+        synthesis=answer.synthesis,
+        open_questions=answer.open_questions,
+        responses=[
+            Turn.model_validate(by_number[number] | {"question": text}) for number, text in enumerate(questions, 1)
+        ],
+        conversation=earlier,
     )
+    return tally.outcome(result, "scope", "completeness")
 
 
 TASK = Task(
@@ -73,7 +76,9 @@ TASK = Task(
     returns="`responses[question, response, confidence, alternatives]`, `synthesis` and `open_questions`. These are "
     "opinions: code checks only that every question has an answer.",
     arguments=Args,
+    result=DialogueResult,
     positional="topic",
     run=run,
     follow_up=follow_up,
+    amend=lambda args, message: args.model_copy(update={"questions": (*args.questions, message)}),
 )

@@ -1,25 +1,29 @@
 """Write files to a specification: agree their interfaces, write them at once, then make their imports fit."""
 
-import asyncio
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field
 
-from gemini_wrapper.context.documents import Document
-from gemini_wrapper.context.tree import Target
-from gemini_wrapper.engine.job import Job
-from gemini_wrapper.results import Json, Result, Staged
-from gemini_wrapper.tasks.steps.authoring import Author, draft, fail_for_invalid, files_listing
-from gemini_wrapper.tasks.steps.briefing import Briefing, brief, context_documents
+from gemini_wrapper.asking.job import Job
+from gemini_wrapper.asking.outcome import Outcome, Tally
+from gemini_wrapper.asking.prompts import Variables
+from gemini_wrapper.asking.repair import repaired
+from gemini_wrapper.authoring.author import Author, draft
+from gemini_wrapper.domain.answers import PlanAnswer
+from gemini_wrapper.domain.results import GenerateResult
+from gemini_wrapper.domain.staged import Staged
+from gemini_wrapper.project.documents import Document
+from gemini_wrapper.project.tree import Target
+from gemini_wrapper.reading.briefing import Briefing, brief, context_documents
 from gemini_wrapper.tasks.task import Arguments, ContextFiles, JobArguments, Task, Text, parse_if_json
 from gemini_wrapper.validation.imports import ImportChecker, provides
 from gemini_wrapper.validation.problems import Problem
 
 CONTEXT_TOKENS = 100_000
-MOST_FILES = 200
+MAX_FILES = 200
 
 
 class File(Arguments):
@@ -37,7 +41,7 @@ def _file(value: object) -> object:
 class Args(JobArguments):
     spec: Text = Field(description="What to build.")
     files: Annotated[tuple[Annotated[File, BeforeValidator(_file)], ...], BeforeValidator(parse_if_json)] = Field(
-        min_length=1, max_length=MOST_FILES, description="Every file to write or change."
+        min_length=1, max_length=MAX_FILES, description="Every file to write or change."
     )
     style_guide: str | None = Field(None, description="Rules beyond the project's own guides.")
     templates: Annotated[dict[str, str], BeforeValidator(parse_if_json)] = Field(
@@ -52,28 +56,32 @@ class Args(JobArguments):
         return self.context_files
 
 
-async def run(args: Args, job: Job) -> Result:
-    work = await _Work.begin(args, job)
-    plan = await work.agree("plan", {}, complete=True) if len(work.targets) > 1 else {"files": []}
-    if plan is None and not job.plan:
-        return Result()
-    plan = plan or {"files": []}
-    return await work.finish(await work.write(dict.fromkeys(work.targets), plan, {}), plan)
+_NO_PLAN = PlanAnswer(files=[], notes="")
 
 
-async def follow_up(args: Args, previous: Result, message: str, job: Job) -> Result:
-    work, staged = await _Work.begin(args, job), previous.staged
-    plan = {"files": previous.memory.get("interfaces", []), "notes": previous.head.get("notes")}
-    changes = dict.fromkeys(work.targets, message)
+async def run(args: Args, job: Job) -> Outcome[GenerateResult | None]:
+    tally = Tally()
+    work = tally.add(await _Work.begin(args, job))
+    plan = tally.add(await work.agree("plan", {}, {})) if len(work.targets) > 1 else _NO_PLAN
+    if plan is None and not job.dry_run:
+        return tally.outcome(None)
+    return tally.outcome(tally.add(await work.carry_out(dict.fromkeys(work.targets), plan or _NO_PLAN, {})))
+
+
+async def follow_up(args: Args, previous: GenerateResult, message: str, job: Job) -> Outcome[GenerateResult | None]:
+    tally, staged = Tally(), previous.staged
+    work = tally.add(await _Work.begin(args, job))
+    plan = PlanAnswer(files=previous.interfaces, notes=previous.notes or "")
+    changes: dict[str, str | None] = dict.fromkeys(work.targets, message)
     if len(work.targets) > 1:
-        revision = await work.agree("revision", {"message": message, "plan": plan}, complete=False, staged=staged)
+        revision = tally.add(await work.agree("revision", {"message": message, "plan": plan}, staged))
         if revision is None:
-            return previous
-        changes = {each["path"]: f"{message}\n\n{each.get('change', '')}" for each in revision["files"]}
-        interfaces = {each["path"]: each for each in (*plan["files"], *revision["files"])}
-        plan = {"files": list(interfaces.values()), "notes": revision["notes"]}
-    missing = {path: None for path in work.targets if path not in staged}
-    return await work.finish(await work.write(missing | changes, plan, staged), plan)
+            return tally.outcome(previous)
+        changes = {each.path: f"{message}\n\n{each.change}" for each in revision.files}
+        interfaces = {each.path: each for each in (*plan.files, *revision.files)}
+        plan = PlanAnswer(files=list(interfaces.values()), notes=revision.notes)
+    missing = dict.fromkeys(path for path in work.targets if path not in staged)
+    return tally.outcome(tally.add(await work.carry_out(missing | changes, plan, staged)))
 
 
 @dataclass(frozen=True)
@@ -81,29 +89,30 @@ class _Work:
     author: Author
     targets: dict[str, Target]
     briefing: Briefing
-    variables: Json
+    variables: Variables
 
     @classmethod
-    async def begin(cls, args: Args, job: Job) -> "_Work":
-        context = await context_documents(job, args.context_files)
+    async def begin(cls, args: Args, job: Job) -> Outcome[Self]:
+        tally = Tally()
+        context = tally.add(await context_documents(job, args.context_files))
         author = Author(job, await job.tree())
         targets = await author.targets([file.path for file in args.files])
-        (briefing,) = await brief(job, context, [args.spec], tokens=CONTEXT_TOKENS)
+        (briefing,) = tally.add(await brief(job, context, [args.spec], tokens=CONTEXT_TOKENS))
         wanted = {target.path: file.description for target, file in zip(targets, args.files, strict=True)}
-        variables = {"spec": args.spec, "wanted": wanted, "style_guide": args.style_guide, "templates": args.templates}
-        return cls(author, {each.path: each for each in targets}, briefing, variables | {"notes": briefing.notes})
+        variables = {**dict(args), "wanted": wanted, "notes": briefing.notes}
+        return tally.outcome(cls(author, {each.path: each for each in targets}, briefing, variables))
 
-    async def agree(
-        self, step: str, variables: Json, *, complete: bool, staged: Mapping[str, Staged] = {}
-    ) -> Json | None:
-        def check(answer: Json) -> Iterator[Problem]:
-            paths = [each["path"] for each in answer["files"]]
+    async def agree(self, template: str, more: Variables, staged: Mapping[str, Staged]) -> Outcome[PlanAnswer | None]:
+        """A plan has an entry for every file, and a revision for those that change."""
+
+        def check(answer: PlanAnswer) -> Iterator[Problem]:
+            paths = [each.path for each in answer.files]
             for index, path in enumerate(paths):
                 if path not in self.targets:
                     yield Problem(
                         "scope", f"{path} is not among the files asked for.", ("files", index), repairable=False
                     )
-            if complete and (missing := self.targets.keys() - paths):
+            if template == "plan" and (missing := self.targets.keys() - paths):
                 yield Problem("completeness", f"There is no entry for {', '.join(sorted(missing))}.")
 
         models = {
@@ -113,18 +122,42 @@ class _Work:
         shard = self.briefing.with_documents(
             [*(each for path, each in models.items() if path not in self.targets), *current]
         )
-        job = self.author.job
-        return await job.attempt(job.ask(step, self.variables | variables, answer="plan", shard=shard, check=check))
+        return await self.author.job.ask(template, {**self.variables, **more}, PlanAnswer, shard=shard, check=check)
 
-    async def write(
+    async def carry_out(
+        self, changes: Mapping[str, str | None], plan: PlanAnswer, earlier: Mapping[str, Staged]
+    ) -> Outcome[GenerateResult]:
+        """Files whose imports do not fit the others as they turned out go back with the errors."""
+        tally, job = Tally(), self.author.job
+
+        async def mend(staged: dict[str, Staged], faults: dict[str, list[str]]) -> dict[str, Staged]:
+            due = {path: " ".join(own) for path, own in faults.items() if not staged[path].problems}
+            return tally.add(await self._write(due, plan, staged, await job.compute(self._imports, staged)))
+
+        written = tally.add(await self._write(changes, plan, earlier))
+        staged, faults = await repaired(written, lambda each: job.compute(self._import_faults, each), mend, rounds=1)
+        for path, own in faults.items():
+            staged[path] = staged[path].model_copy(
+                update={"problems": list(dict.fromkeys(staged[path].problems + own))}
+            )
+        result = GenerateResult(
+            dependencies_added=await job.compute(self._new_packages, staged),
+            notes=plan.notes,
+            files=tally.add(await self.author.account_for(staged, check="completeness")),
+            staged=staged,
+            interfaces=plan.files,
+        )
+        return tally.outcome(result, "scope", "completeness")
+
+    async def _write(
         self,
         changes: Mapping[str, str | None],
-        plan: Json,
+        plan: PlanAnswer,
         staged: Mapping[str, Staged],
         imports: ImportChecker | None = None,
-    ) -> dict[str, Staged]:
+    ) -> Outcome[dict[str, Staged]]:
         """`staged`, with each file of `changes` written anew or changed as told."""
-        promised = {each["path"]: each["exports"] for each in plan["files"]}
+        tally, promised = Tally(), {each.path: each.exports for each in plan.files}
 
         def check(target: Target, text: str) -> Iterator[Problem]:
             document = draft(target.path, text)
@@ -133,50 +166,43 @@ class _Work:
                     yield Problem("completeness", f"{target.path} must export {name}, as agreed.")
             yield from imports.problems(document, target.original) if imports else ()
 
-        async def write_one(path: str) -> Staged:
+        async def write_one(path: str) -> Outcome[Staged | None]:
             target = self.targets[path]
             shard = self.briefing.with_documents([*await self.author.models(target), *self._versions(path, staged)])
-            variables = self.variables | {"plan": plan, "change": changes[path]}
-            return await self.author.write("file", target, variables, shard, partial(check, target))
+            variables = {**self.variables, "plan": plan, "change": changes[path]}
+            return await self.author.write(
+                "file", target, variables, shard, partial(check, target), self._draft(path, staged)
+            )
 
-        written = dict(zip(changes, await self.author.job.each(list(changes), write_one), strict=True))
-        return {path: file for path in self.targets if (file := written.get(path) or staged.get(path))}
+        written = dict(zip(changes, tally.add(await self.author.job.each(list(changes), write_one)), strict=True))
+        return tally.outcome({path: file for path in self.targets if (file := written.get(path) or staged.get(path))})
 
-    async def finish(self, staged: dict[str, Staged], plan: Json) -> Result:
-        """Files whose imports do not fit the others as they turned out go back with the errors."""
-        imports, faults, _ = await asyncio.to_thread(self._examine, staged)
-        changes = {path: " ".join(own) for path, own in faults.items() if not staged[path].problems}
-        staged = await self.write(changes, plan, staged, imports)
-        _, faults, packages = await asyncio.to_thread(self._examine, staged)
-        for path, file in staged.items():
-            if problems := list(dict.fromkeys([*file.problems, *faults.get(path, ())])):
-                staged[path] = file.model_copy(update={"problems": problems})
-        fail_for_invalid(self.author.job, staged, check="completeness")
-        return Result(
-            head={"dependencies_added": sorted(packages), "notes": plan.get("notes")},
-            lists={"files": await asyncio.to_thread(files_listing, staged)},
-            staged=staged,
-            checked=("scope", "completeness"),
-            memory={"interfaces": plan["files"]},
+    def _imports(self, staged: Mapping[str, Staged]) -> ImportChecker:
+        return ImportChecker(self.author.tree, dict.fromkeys(self.targets) | _drafts(staged))
+
+    def _import_faults(self, staged: Mapping[str, Staged]) -> dict[str, list[str]]:
+        imports = self._imports(staged)
+        problems = {path: imports.problems(each, self.targets[path].original) for path, each in _drafts(staged).items()}
+        return {path: messages for path, own in problems.items() if (messages := [each.message for each in own])}
+
+    def _new_packages(self, staged: Mapping[str, Staged]) -> list[str]:
+        imports, drafts = self._imports(staged), _drafts(staged).items()
+        return sorted(
+            {name for path, each in drafts for name in imports.new_packages(each, self.targets[path].original)}
         )
 
-    def _examine(self, staged: Mapping[str, Staged]) -> tuple[ImportChecker, dict[str, list[str]], set[str]]:
-        drafts = {path: draft(path, file.text or "") for path, file in staged.items()}
-        imports = ImportChecker(self.author.tree, dict.fromkeys(self.targets) | drafts)
-        faults = {
-            path: [p.message for p in imports.problems(each, self.targets[path].original)]
-            for path, each in drafts.items()
-        }
-        packages = {
-            name for path, each in drafts.items() for name in imports.new_packages(each, self.targets[path].original)
-        }
-        return imports, {path: own for path, own in faults.items() if own}, packages
+    def _draft(self, path: str, staged: Mapping[str, Staged]) -> Staged | None:
+        """None if the file on disk has changed since, as after applying."""
+        file = staged.get(path)
+        return file if file and file.base_hash == self.targets[path].base_hash else None
 
     def _versions(self, path: str, staged: Mapping[str, Staged]) -> list[Document]:
-        """The staged draft; or the file on disk, if there is no draft or that has changed since, as after applying."""
-        target, file = self.targets[path], staged.get(path)
-        drafts = [draft(path, file.text or "")] if file and file.base_hash == target.base_hash else []
-        return drafts or ([target.original] if target.original else [])
+        file, original = self._draft(path, staged), self.targets[path].original
+        return [draft(path, file.text or "")] if file else [original] if original else []
+
+
+def _drafts(staged: Mapping[str, Staged]) -> dict[str, Document]:
+    return {path: draft(path, file.text or "") for path, file in staged.items()}
 
 
 TASK = Task(
@@ -188,6 +214,7 @@ TASK = Task(
     returns="`files[path, lines, change, valid]`, `staged_dir`, `dependencies_added` and `notes`. See "
     "[Writing files](writing.md).",
     arguments=Args,
+    result=GenerateResult,
     positional="spec",
     run=run,
     follow_up=follow_up,

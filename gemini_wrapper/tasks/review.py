@@ -1,27 +1,36 @@
 """Review a change: its diff, the whole files, and the files that import them."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from gemini_wrapper.context.changes import Change, changes_between
-from gemini_wrapper.context.commits import revisions_meant
-from gemini_wrapper.context.corpus import Corpus
-from gemini_wrapper.context.revisions import Revision
-from gemini_wrapper.context.selecting import Selection
-from gemini_wrapper.context.shards import Shard, fitting
-from gemini_wrapper.engine.job import Job
+from gemini_wrapper.asking.job import Job
+from gemini_wrapper.asking.outcome import Outcome, Tally
+from gemini_wrapper.audit.findings import counts, merge
+from gemini_wrapper.audit.follow_up import answer_question
+from gemini_wrapper.audit.reader import read
+from gemini_wrapper.audit.secret_findings import secret_file, secrets_in
+from gemini_wrapper.audit.summary import Reading, summarise
+from gemini_wrapper.audit.verification import Verifier
+from gemini_wrapper.domain.answers import AuditAnswer
+from gemini_wrapper.domain.base import Tier
+from gemini_wrapper.domain.findings import SERIOUS, Finding
+from gemini_wrapper.domain.results import ReviewResult, Verdict
 from gemini_wrapper.errors import InputError
-from gemini_wrapper.results import Json, Listing, Result, Tier, counted
-from gemini_wrapper.tasks.steps import findings
-from gemini_wrapper.tasks.steps.budgets import HUNTING_TOKENS
-from gemini_wrapper.tasks.steps.findings import Citing
-from gemini_wrapper.tasks.steps.follow_up import answer_question
-from gemini_wrapper.tasks.steps.second_opinion import SecondOpinion
-from gemini_wrapper.tasks.steps.summary import summarise
-from gemini_wrapper.tasks.task import ANY_CASE, CachedArguments, Depth, Task
+from gemini_wrapper.formatting import counted
+from gemini_wrapper.project.change_set import ChangeSet, changes_between
+from gemini_wrapper.project.changes import Change
+from gemini_wrapper.project.commits import revisions_meant
+from gemini_wrapper.project.corpus import Corpus
+from gemini_wrapper.project.revisions import Revision
+from gemini_wrapper.project.selecting import Selection
+from gemini_wrapper.project.shards import Shard, fitting
+from gemini_wrapper.project.skips import remedy_for
+from gemini_wrapper.reading.budgets import HUNTING_TOKENS
+from gemini_wrapper.tasks.task import ANY_CASE, AnyCaseDepth, CachedArguments, Task
 from gemini_wrapper.validation.change_citations import ChangeLocator
 
 
@@ -32,7 +41,7 @@ class Args(CachedArguments):
     base: str | None = Field(None, description="Review from the merge base with this branch.")
     commit: str | None = Field(None, description="Review this commit or, with base, up to it.")
     prompt: str | None = Field(None, description="What to look for, in any mode.")
-    depth: Depth = Field("medium", description="Deeper means smaller shards and a closer reading.")
+    depth: AnyCaseDepth = Field("medium", description="Deeper means smaller shards and a closer reading.")
 
     def title(self) -> str:
         return " ".join(filter(None, (self.mode, self.base, self.commit, self.prompt)))
@@ -44,73 +53,64 @@ class Args(CachedArguments):
         return False  # An empty diff needs none.
 
 
-async def run(args: Args, job: Job) -> Result:
-    after, changes, skipped = await asyncio.to_thread(_changes, args, job)
-    tokens = job.budget(HUNTING_TOKENS[args.depth])
-    diffs = await asyncio.to_thread(
-        lambda: {p: c.as_document(most_companion_tokens=tokens // 2) for p, c in changes.items()}
+async def run(args: Args, job: Job) -> Outcome[ReviewResult]:
+    tally, tokens = Tally(), job.budget(HUNTING_TOKENS[args.depth])
+    after, changed = await job.compute(_changes, args, job)
+    changes, skipped = changed.changes, changed.skipped
+    diffs = await job.compute(
+        lambda: [each.as_document(most_companion_tokens=tokens // 2) for each in changes.values()]
     )
-    job.adopt(Corpus(Selection((args.title(),)), after.base, tuple(diffs.values()), skipped))
-    secrets = [each | {"in_change": True} for each in await asyncio.to_thread(_new_secrets, changes, skipped, after)]
-    if not changes:
-        summary = (
-            f"Only {counted(len(skipped), 'file')} that cannot be read changed." if skipped else "Nothing has changed."
-        )
-        head = {"verdict": "not_reviewed" if skipped else "no_changes", "summary": summary}
-        return Result(head=head, lists={"findings": findings.listing(findings.merge(secrets))})
-    await asyncio.to_thread(after.knows_also, [each.old.path for each in changes.values() if each.old])
+    tally.add(await job.adopt(Corpus(Selection((args.title(),)), after.base, tuple(diffs), skipped)))
+    tally.lost |= {path: remedy for path, reason in skipped.items() if (remedy := remedy_for(reason))}
     variables = {"focus": "all", "depth": args.depth, "prompt": args.prompt, "only_prompt": args.mode == "custom"}
     one_at_a_time = asyncio.Lock()
 
-    async def review(shard: Shard) -> tuple[str, list[Json]]:
+    async def review(shard: Shard) -> Outcome[Reading | None]:
         own = {path: changes[path] for path in shard.documents}
         async with one_at_a_time:
-            sent = await asyncio.to_thread(_with_context, shard, own, after, tokens)
-        citing = Citing(ChangeLocator(own, list(sent.documents.values())))
+            sent = await job.compute(_with_context, shard, own, after, tokens)
         others = [path for path in changes if path not in own][:200]
-        answer = await job.ask("review", variables | {"others": others}, answer="audit", shard=sent, check=citing.check)
-        return answer["summary"], citing.findings(answer)
+        locator = ChangeLocator(own, list(sent.documents.values()))
+        return await read(job, "review", variables | {"others": others}, AuditAnswer, sent, locator)
 
-    parts = await job.over(await job.shards(list(diffs.values()), tokens=tokens), review)
-    opinion = SecondOpinion(job, after, args.depth, changes)
-    found = await opinion.vet(findings.merge([*secrets, *(each for _, own in parts for each in own)]))
-    notes = [note for note, _ in parts]
-    is_own_enough = len(parts) == 1 and not (job.ledger.rejected or opinion.refuted or secrets)
-    summary = notes[0] if is_own_enough else await summarise(job, "a change", notes, found)
-    return Result(
-        head={
-            "verdict": _verdict(found, skipped, job),
-            "summary": summary,
-            "counts": findings.counts(found, opinion.refuted),
-        },
-        lists={"findings": findings.listing(found), "refuted": Listing(items=opinion.refuted, shown=0)},
-        checked=("scope", "citations"),
-        memory={"notes": notes},
+    parts = tally.add(await job.over(await job.shards(diffs, tokens=tokens), review))
+    found = await job.compute(lambda: merge([*_new_secrets(changed), *(f for part in parts for f in part.findings)]))
+    verified = tally.add(await Verifier(job, after, args.depth, changes).verify(found))
+    if changes:
+        summary = tally.add(await summarise(job, "a change", parts, verified.findings, is_whole=not tally.rejected))
+    else:
+        summary = (
+            f"Only {counted(len(skipped), 'file')} that cannot be read changed." if skipped else "Nothing has changed."
+        )
+    result = ReviewResult(
+        verdict=_verdict(verified.findings, changed, is_finished=not (tally.unread or tally.stop)),
+        summary=summary,
+        counts=counts(verified.findings, verified.refuted),
+        findings=verified.findings,
+        refuted=verified.refuted,
+        notes=[note for part in parts for note in part.notes],
     )
+    return tally.outcome(result, "scope", "citations")
 
 
-async def follow_up(args: Args, previous: Result, message: str, job: Job) -> Result:
-    after, changes, skipped = await asyncio.to_thread(_changes, args, job)
-    cited = [each["path"] for each in previous.items("findings") if each["path"] not in changes]
-    others = await asyncio.to_thread(after.documents, dict.fromkeys(cited))
-    changed = (each.new for each in changes.values() if each.new)
-    corpus = Corpus(Selection((".",)), after.base, (*changed, *others), skipped)
-    job.adopt(corpus)
-    result = await answer_question(job, corpus, previous, message)
-    verdict = _verdict(result.items("findings"), skipped, job)
-    if verdict == "request_changes" or (verdict, previous.head.get("verdict")) == ("comment", "approve"):
-        result.head["verdict"] = verdict
-    return result
+async def follow_up(args: Args, previous: ReviewResult, message: str, job: Job) -> Outcome[ReviewResult]:
+    after, changed = await job.compute(_changes, args, job)
+    paths = dict.fromkeys([*changed.changes, *(each.path for each in previous.findings)])
+    corpus = Corpus(Selection((".",)), after.base, tuple(await job.compute(after.documents, paths)), changed.skipped)
+    outcome = await answer_question(job, await job.adopt(corpus), previous, message)
+    verdict = _verdict(outcome.value.findings, changed, is_finished=True)
+    if verdict == "request_changes" or (verdict, previous.verdict) == ("comment", "approve"):
+        outcome.value.verdict = verdict
+    return outcome
 
 
-def _changes(args: Args, job: Job) -> tuple[Revision, dict[str, Change], dict[str, str]]:
+def _changes(args: Args, job: Job) -> tuple[Revision, ChangeSet]:
     folder = job.roots.resolve(".")
     if args.mode == "custom" and not args.prompt:
         raise InputError("The mode custom needs a prompt.")
     start, end = revisions_meant(folder, args.mode, args.base, args.commit)
-    after = Revision(job.roots, end)
-    changes, skipped = changes_between(Revision(job.roots, start), after)
-    return after, {change.path: change for change in changes}, skipped
+    after = Revision(job.roots, end, job.known)
+    return after, changes_between(Revision(job.roots, start), after)
 
 
 def _with_context(shard: Shard, changes: dict[str, Change], after: Revision, tokens: int) -> Shard:
@@ -124,18 +124,19 @@ def _with_context(shard: Shard, changes: dict[str, Change], after: Revision, tok
     return Shard(diffs + fitting(Shard.of(fits), room).pieces)
 
 
-def _new_secrets(changes: dict[str, Change], skipped: dict[str, str], after: Revision) -> list[Json]:
-    found = findings.secret_findings([each.new for each in changes.values() if each.new], skipped)
-    return [
-        each for each in found if (changes[each["path"]].touches(each) if "line" in each else after.has(each["path"]))
-    ]
+def _new_secrets(changed: ChangeSet) -> list[Finding]:
+    found = [secret_file(path, "high") for path in changed.secret_files]
+    for change in changed.changes.values():
+        found += secrets_in(change.new, lines=change.touched_lines) if change.new and change.new.secrets else ()
+    return [each.model_copy(update={"in_change": True}) for each in found]
 
 
-def _verdict(found: list[Json], skipped: dict[str, str], job: Job) -> str:
-    if any(each["severity"] in ("critical", "high") for each in found):
+def _verdict(found: Sequence[Finding], changed: ChangeSet, *, is_finished: bool) -> Verdict:
+    if any(each.severity in SERIOUS for each in found):
         return "request_changes"
-    has_gaps = job.ledger.unread() or {"unreadable", "too_large", "damaged"} & set(skipped.values())
-    return "not_reviewed" if has_gaps else "comment" if found else "approve"
+    if not changed.changes:
+        return "not_reviewed" if set(changed.skipped.values()) - {"same_text"} else "no_changes"
+    return "not_reviewed" if not is_finished else "comment" if found else "approve"
 
 
 TASK = Task(
@@ -147,6 +148,7 @@ TASK = Task(
     returns="as `gemini_analyze`, with `in_change` and `removed` on findings, and `verdict`. "
     "See [Reviews](reviews.md).",
     arguments=Args,
+    result=ReviewResult,
     run=run,
     follow_up=follow_up,
 )

@@ -3,19 +3,22 @@
 import asyncio
 import posixpath
 from collections import Counter
+from collections.abc import Sequence
 
 from pydantic import Field
 
-from gemini_wrapper.context.corpus import Corpus
-from gemini_wrapper.context.documents import Document, outlined
-from gemini_wrapper.context.layout import folders_above, main_folders
-from gemini_wrapper.context.selecting import Selection
-from gemini_wrapper.engine.job import Job
-from gemini_wrapper.results import Json, Listing, Result, counted, without_empty
-from gemini_wrapper.tasks.steps.budgets import HUNTING_TOKENS
-from gemini_wrapper.tasks.steps.covering import Coverer
-from gemini_wrapper.tasks.steps.follow_up import answer_question
-from gemini_wrapper.tasks.steps.summary import summarise
+from gemini_wrapper.asking.job import Job
+from gemini_wrapper.asking.outcome import Outcome, Tally
+from gemini_wrapper.audit.follow_up import answer_question
+from gemini_wrapper.audit.summary import Reading, summarise
+from gemini_wrapper.domain.answers import ScanAnswer
+from gemini_wrapper.domain.results import ScannedFile, ScanResult, Structure
+from gemini_wrapper.formatting import counted
+from gemini_wrapper.project.documents import Document, outlined
+from gemini_wrapper.project.layout import folders_above, main_folders
+from gemini_wrapper.project.selecting import Selection
+from gemini_wrapper.reading.budgets import HUNTING_TOKENS
+from gemini_wrapper.reading.descriptions import Describer, Descriptions
 from gemini_wrapper.tasks.task import CachedArguments, Paths, Pattern, Task
 
 FILES_PER_SHARD = 200
@@ -41,63 +44,60 @@ class Args(CachedArguments):
         return self.path
 
 
-async def run(args: Args, job: Job) -> Result:
-    corpus = await job.gather(args.selection())
-    to_outline = () if job.plan else corpus.documents
-    outlining = asyncio.create_task(asyncio.to_thread(lambda: list(map(_facts, outlined(to_outline)))))
-    summaries, notes = await _describe(job, corpus) if args.include_content else ({}, [])
-    files = await outlining
+async def run(args: Args, job: Job) -> Outcome[ScanResult]:
+    tally = Tally()
+    documents = tally.add(await job.gather(args.selection())).documents
+    outlining = asyncio.create_task(job.compute(outlined, () if job.dry_run else documents))
+    described, summary = Descriptions(), None
     if args.include_content:
-        summary = notes[0] if len(notes) == 1 else await summarise(job, None, notes, [])
-    else:
-        summary = f"{counted(len(files), 'file')} with {counted(sum(each['lines'] for each in files), 'line')}."
-    return await asyncio.to_thread(_result, summary, files, summaries, notes)
-
-
-def _result(summary: str, files: list[Json], summaries: dict[str, str], notes: list[str]) -> Result:
-    return Result(
-        head={"summary": summary, "total_files": len(files), "structure": _structure(files)},
-        lists={
-            "files": Listing(
-                items=[without_empty(each | {"summary": summaries.get(each["path"])}) for each in files],
-                brief=("path", "lines", "summary"),
-            )
-        },
-        checked=("scope",),
-        memory={"notes": notes},
+        describer = Describer(job, ScanAnswer, lambda piece: [] if _is_empty(piece.document) else [""])
+        described = tally.add(
+            await describer.describe(documents, tokens=HUNTING_TOKENS["medium"], files=FILES_PER_SHARD)
+        )
+        parts = [Reading(note, notes=[note]) for note in described.notes]
+        summary = tally.add(await summarise(job, None, parts, [], is_whole=not tally.lost))
+    texts = described.texts | {
+        (each.path, ""): "Empty." for each in documents if args.include_content and _is_empty(each)
+    }
+    outlines = await outlining
+    files = await job.compute(lambda: [_facts(each, texts.get((each.path, ""))) for each in outlines])
+    structure = await job.compute(_structure, files)
+    if summary is None:
+        summary = f"{counted(len(files), 'file')} with {counted(structure.lines, 'line')}."
+    result = ScanResult(
+        summary=summary, total_files=len(files), structure=structure, files=files, notes=described.notes
     )
+    return tally.outcome(result, "scope")
 
 
-async def follow_up(args: Args, previous: Result, message: str, job: Job) -> Result:
+async def follow_up(args: Args, previous: ScanResult, message: str, job: Job) -> Outcome[ScanResult]:
     return await answer_question(job, await job.gather(args.selection()), previous, message)
 
 
-async def _describe(job: Job, corpus: Corpus) -> tuple[dict[str, str], list[str]]:
-    """Each file's summary, and a note on each shard."""
-    empty = {each.path: "Empty." for each in corpus.documents if not (each.text.strip() or each.attachment)}
-    coverer = Coverer(job, "scan", lambda piece: [] if piece.document.path in empty else [""])
-    await coverer.cover(corpus.documents, tokens=HUNTING_TOKENS["medium"], files=FILES_PER_SHARD)
-    return empty | {path: text for (path, _), text in coverer.texts.items()}, coverer.notes
+def _is_empty(document: Document) -> bool:
+    return not (document.text.strip() or document.attachment)
 
 
-def _facts(document: Document) -> Json:
+def _facts(document: Document, summary: str | None) -> ScannedFile:
     suffix = posixpath.splitext(document.path)[1].lstrip(".").lower()
-    return {
-        "path": document.path,
-        "type": "notebook" if suffix == "ipynb" else document.language or suffix or "text",
-        "lines": document.line_count - len(document.sections),
-        "summary": None,
-        "exports": list(document.outline.exports),
-        "imports": list(dict.fromkeys(each.module for each in document.outline.imports)),
-    }
+    return ScannedFile(
+        path=document.path,
+        type="notebook" if suffix == "ipynb" else document.language or suffix or "text",
+        lines=document.line_count - len(document.sections),
+        summary=summary,
+        exports=list(document.outline.exports),
+        imports=list(dict.fromkeys(each.module for each in document.outline.imports)),
+    )
 
 
-def _structure(files: list[Json]) -> Json:
+def _structure(files: Sequence[ScannedFile]) -> Structure:
     """Files by folder, counting subfolders, and by type."""
-    sizes = Counter(folder for each in files for folder in folders_above(each["path"]))
-    folders = {folder: sizes[folder] for folder in main_folders((each["path"] for each in files), most=40)}
-    types = dict(Counter(each["type"] for each in files).most_common(12))
-    return without_empty({"folders": folders, "types": types, "lines": sum(each["lines"] for each in files)})
+    sizes = Counter(folder for each in files for folder in folders_above(each.path))
+    return Structure(
+        folders={folder: sizes[folder] for folder in main_folders((each.path for each in files), most=40)},
+        types=dict(Counter(each.type for each in files).most_common(12)),
+        lines=sum(each.lines for each in files),
+    )
 
 
 TASK = Task(
@@ -109,6 +109,7 @@ TASK = Task(
     returns="`summary`, `total_files`, `structure` (files by folder and by type) and "
     "`files[path, type, lines, summary, exports, imports]`.",
     arguments=Args,
+    result=ScanResult,
     positional="path",
     run=run,
     follow_up=follow_up,

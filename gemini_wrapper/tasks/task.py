@@ -4,13 +4,15 @@ import contextlib
 import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field, WithJsonSchema
 
-from gemini_wrapper.engine.job import Job
-from gemini_wrapper.engine.journal import Caching
-from gemini_wrapper.results import Access, Model, Result, Tier
+from gemini_wrapper.asking.job import Job
+from gemini_wrapper.asking.journal import Caching
+from gemini_wrapper.asking.outcome import Outcome
+from gemini_wrapper.domain.base import Access, Depth, Record, Tier
+from gemini_wrapper.domain.stored import TaskResult
 
 
 def parse_if_json(value: object) -> object:
@@ -39,14 +41,14 @@ Texts = Annotated[tuple[Text, ...], AS_LIST]
 OneOrMore = Annotated[
     Texts, WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]})
 ]
-Depth = Annotated[Literal["shallow", "medium", "deep"], ANY_CASE]
+AnyCaseDepth = Annotated[Depth, ANY_CASE]
 Paths = Annotated[OneOrMore, Field(min_length=1, description="Files or folders.")]
 Pattern = Annotated[OneOrMore, Field(description='Globs such as "*.{ts,tsx}". A leading ! excludes.')]
 ContextFiles = Annotated[Texts, Field(description="Files or folders to read first.")]
 WaitSeconds = Annotated[float | None, Field(ge=0, description="How long to wait before the reply says running.")]
 
 
-class Arguments(Model):
+class Arguments(Record):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
@@ -98,6 +100,7 @@ class CachedArguments(JobArguments):
 
 
 A = TypeVar("A", bound=JobArguments)
+R = TypeVar("R", bound=TaskResult)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,11 +124,14 @@ class Tool:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Task(Tool, Generic[A]):
+class Task(Tool, Generic[A, R]):
     arguments: type[A]
-    run: Callable[[A, Job], Awaitable[Result]]
-    follow_up: Callable[[A, Result, str, Job], Awaitable[Result]]
+    result: type[R]
+    run: Callable[[A, Job], Awaitable[Outcome[R | None]]]
+    follow_up: Callable[[A, R, str, Job], Awaitable[Outcome[R | None]]]
     """Takes the previous turn's result and the caller's message."""
+    amend: Callable[[A, str], A] | None = None
+    """Folds a message into the arguments of a task that has had no answer yet."""
 
 
-AnyTask = Task[Any]
+AnyTask = Task[Any, Any]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from gemini_wrapper.errors import InputError
-from gemini_wrapper.results import MOST_DEPTH, Json, clip, is_too_deep
+from gemini_wrapper.formatting import MAX_DEPTH, Json, clip, is_too_deep
 from gemini_wrapper.validation.problems import Problem
 from gemini_wrapper.validation.schemas import Schema, identity, load_schema
 
@@ -54,7 +54,7 @@ def callers_schema(schema: Json, *, with_receipts: bool) -> CallersSchema:
     from referencing.jsonschema import DRAFT202012
 
     if is_too_deep(schema):
-        raise InputError(f"output_schema is nested more than {MOST_DEPTH} deep.")
+        raise InputError(f"output_schema is nested more than {MAX_DEPTH} deep.")
     kind = validators.validator_for(schema, default=Draft202012Validator)
     try:
         kind.check_schema(schema)

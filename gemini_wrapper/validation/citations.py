@@ -4,11 +4,15 @@ import posixpath
 import re
 import textwrap
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from gemini_wrapper.context.shards import Piece, Shard
-from gemini_wrapper.results import Json, clip, without_empty
-from gemini_wrapper.validation.problems import ItemKey, Problem
+from gemini_wrapper.domain.answers import Location
+from gemini_wrapper.domain.findings import Citation, Cited
+from gemini_wrapper.formatting import clip
+from gemini_wrapper.project.documents import Document
+from gemini_wrapper.project.shards import Piece, Shard
+from gemini_wrapper.validation.problems import Problem
 from gemini_wrapper.validation.quotes import QuotableText, Span
 
 QUOTED_LINES = 12
@@ -16,35 +20,20 @@ QUOTED_LINE_CHARACTERS = 240
 
 
 @dataclass(frozen=True)
-class Citation:
-    path: str
-    positions: tuple[dict[str, int], ...] = ()
-    """Each place that the quote fits. There are none when a whole file or folder is meant."""
-    quote: str = ""
-    """The file's own lines, not the model's copy."""
-    symbol: str | None = None
-    """The definition around it, where its first line alone would not tell it from other places."""
+class Match:
+    citation: Citation
+    """Without its position."""
+    document: Document | None = None
+    lines: tuple[int, ...] = ()
+    """Each line of the document at which the quote starts. There are none when a whole file or folder is meant."""
     line_count: int = 1
-    removed: bool = False
-    """Whether it quotes lines that a change took away, and so has their old position."""
-    in_change: bool | None = None
 
-    def fields(self) -> Json:
-        if not self.positions:
-            return without_empty({"path": self.path, "unquoted": True, "in_change": self.in_change})
-        first, *others = self.positions
-        also = [each["line"] if len(each) == 1 else each for each in others]
-        return without_empty(
-            {
-                "path": self.path,
-                **first,
-                "also_at": also,
-                "symbol": self.symbol,
-                "quote": self.quote,
-                "removed": self.removed or None,
-                "in_change": self.in_change,
-            }
-        )
+    def placed(self) -> Citation:
+        if not (self.document and self.lines):
+            return self.citation.model_copy(update={"unquoted": True})
+        first, *others = map(self.document.position, self.lines)
+        also_at = tuple(each["line"] if len(each) == 1 else each for each in others)
+        return self.citation.model_copy(update={**first, "also_at": also_at})
 
 
 @dataclass(frozen=True)
@@ -61,28 +50,30 @@ class Locator:
         for piece in shard.pieces:
             self._pieces[piece.document.path].append(piece)
         self._texts: dict[Piece, QuotableText] = {}
-        self._located: dict[tuple[str, str, str], Citation | Miss] = {}
+        self._located: dict[tuple[str, str, str], Match | Miss] = {}
 
-    def locate(self, location: Json) -> Citation | Miss:
-        key = (self.path_meant(location["path"]), location.get("quote", "").strip(), location.get("symbol", ""))
+    def locate(self, location: Location) -> Match | Miss:
+        key = (self.path_meant(location.path), location.quote.strip(), location.symbol)
         if key not in self._located:
             self._located[key] = self._locate(*key)
         return self._located[key]
 
-    def cite(self, location: Json) -> Citation:
-        """For a location that has passed `problems`."""
-        citation = self.locate(location)
-        assert isinstance(citation, Citation)
-        return citation
+    def cite(self, locations: Sequence[Location]) -> Cited:
+        """For locations that have passed `problems`. The first is the main one."""
+        first, *related = (match.placed() for match in map(self.locate, locations) if isinstance(match, Match))
+        return Cited(**dict(first), related=tuple(related))
 
-    def problems(self, locations: list[Json], item: ItemKey) -> list[Problem]:
-        misses = [found for location in locations if isinstance(found := self.locate(location), Miss)]
-        return [
-            Problem("citations", miss.reason, item, (miss.file,))
-            if miss.file
-            else Problem("scope", miss.reason, item, repairable=False)
-            for miss in misses
-        ]
+    def problems(self, name: str, items: Iterable[Sequence[Location]]) -> Iterator[Problem]:
+        """For the locations of each item of an answer's list `name`."""
+        for index, locations in enumerate(items):
+            for miss in (each for each in map(self.locate, locations) if isinstance(each, Miss)):
+                if miss.file:
+                    yield Problem("citations", miss.reason, (name, index), (miss.file,))
+                else:
+                    yield Problem("scope", miss.reason, (name, index), repairable=False)
+
+    def has(self, path: str) -> bool:
+        return self.path_meant(path) in self._pieces
 
     def path_meant(self, path: str) -> str:
         if path in self._pieces:
@@ -91,11 +82,11 @@ class Locator:
         longer = [each for each in self._pieces if each.endswith(f"/{path}")]
         return longer[0] if len(longer) == 1 and path not in self._pieces else path
 
-    def _locate(self, path: str, quote: str, symbol: str) -> Citation | Miss:
+    def _locate(self, path: str, quote: str, symbol: str) -> Match | Miss:
         document = self._shard.documents.get(path)
         if not quote or (document and document.attachment):
             if document or path == "." or any(each.startswith(f"{path}/") for each in self._pieces):
-                return Citation(path)
+                return Match(Citation(path=path))
             return Miss(f"{path} is not among the files that were sent.")
         matches = self._find(quote, self._pieces.get(path, []))
         if not matches and len(elsewhere := self._find(quote, list(self._shard.pieces))) == 1:
@@ -107,14 +98,12 @@ class Locator:
         if len(matches) > 1 and symbol:
             matches = [match for match in matches if _is_inside(symbol, *match)] or matches
         piece, span = matches[0]
-        lines = dict.fromkeys(_line_in_document(*match) for match in matches)
-        positions = tuple(piece.document.position(line) for line in lines)
+        lines = tuple(dict.fromkeys(_line_in_document(*match) for match in matches))
         document, text = piece.document, self._texts[piece]
         is_ambiguous = document.text.count(text.lines[span.first].strip()) > 1
         around = _definitions_around(piece, span) if is_ambiguous else []
-        return Citation(
-            document.path, positions, _excerpt(text, span), "".join(around[-1:]), span.last - span.first + 1
-        )
+        citation = Citation(path=document.path, quote=_excerpt(text, span), symbol="".join(around[-1:]))
+        return Match(citation, document, lines, span.last - span.first + 1)
 
     def _find(self, quote: str, pieces: list[Piece]) -> list[tuple[Piece, Span]]:
         for piece in pieces:

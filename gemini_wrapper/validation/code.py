@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from gemini_wrapper.context.secret_spans import PLACEHOLDER
-from gemini_wrapper.results import clip
+from gemini_wrapper.formatting import clip
+from gemini_wrapper.project.secret_values import PLACEHOLDER
 from gemini_wrapper.syntax.parsing import checked_language, syntax_error
 from gemini_wrapper.validation.problems import Problem
 

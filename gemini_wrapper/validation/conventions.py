@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from gemini_wrapper.context.editorconfig import editorconfig_of
-from gemini_wrapper.context.patterns import Patterns
-from gemini_wrapper.context.secrets import mask
 from gemini_wrapper.errors import SettingsError
+from gemini_wrapper.formatting import counted
 from gemini_wrapper.processes import run_program
 from gemini_wrapper.programs import environment_for
-from gemini_wrapper.results import counted
+from gemini_wrapper.project.editorconfig import editorconfig_of
+from gemini_wrapper.project.patterns import Patterns
+from gemini_wrapper.project.secrets import mask
 from gemini_wrapper.validation.problems import Problem
 
 LINT_SECONDS = 60

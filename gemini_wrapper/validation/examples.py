@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from gemini_wrapper.context.documents import Document
+from gemini_wrapper.project.documents import Document
 from gemini_wrapper.syntax.languages import language_named
 from gemini_wrapper.syntax.markdown import markdown_tokens
 from gemini_wrapper.syntax.parsing import syntax_error

@@ -6,9 +6,9 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 
-from gemini_wrapper.context.documents import DRAFT, Document
-from gemini_wrapper.context.selecting import MANIFEST
-from gemini_wrapper.context.tree import Tree
+from gemini_wrapper.project.documents import DRAFT, Document
+from gemini_wrapper.project.selecting import MANIFEST
+from gemini_wrapper.project.tree import Tree
 from gemini_wrapper.syntax.languages import SCRIPTS
 from gemini_wrapper.syntax.outline import Import
 from gemini_wrapper.validation.problems import Problem

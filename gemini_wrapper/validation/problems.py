@@ -1,10 +1,12 @@
 """What a check found wrong, in words that go back to the model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from gemini_wrapper.domain.reply import CheckName
 from gemini_wrapper.errors import InvalidAnswerError
-from gemini_wrapper.results import CheckName, Json, clip
+from gemini_wrapper.formatting import clip
 
 ItemKey = tuple[str, int]
 """A list of the answer, and an index into it."""
@@ -21,6 +23,9 @@ class Problem:
     repairable: bool = True
 
 
+AnyCheck = Callable[[Any], Iterable[Problem]]
+
+
 def still_invalid(problems: Sequence[Problem], answer: object) -> InvalidAnswerError:
     listed = clip(" ".join(problem.message for problem in problems), 600)
     checks = {problem.check for problem in problems}
@@ -32,9 +37,10 @@ def still_invalid(problems: Sequence[Problem], answer: object) -> InvalidAnswerE
     )
 
 
-def numbering_problems(answer: Json, name: str, field: str, count: int, *, complete: bool = True) -> Iterator[Problem]:
-    """For a list whose items each answer one of `count` numbered things, and say which in `field`."""
-    numbers = [item[field] for item in answer[name]]
+def numbering_problems(
+    numbers: Sequence[int], name: str, field: str, count: int, *, complete: bool = True
+) -> Iterator[Problem]:
+    """For the list `name`, whose items each answer one of `count` numbered things, and say which in `field`."""
     for index, number in enumerate(numbers):
         if not 1 <= number <= count:
             yield Problem("scope", f"There is no {field} {number}.", (name, index), repairable=False)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-MOST_MATCHES = 200
+MAX_MATCHES = 200
 LONGEST_ELISION_LINES = 300
 
 # Scripts from U+0900 up may not space their words, so there each character is a token.
@@ -35,7 +35,7 @@ class QuotableText:
         """Each place that holds the quote literally or, failing that, its fragments between `...` in order."""
         if not re.search(r"\w", quote):
             return []
-        if literal := list(itertools.islice(self._occurrences(quote, 0), MOST_MATCHES)):
+        if literal := list(itertools.islice(self._occurrences(quote, 0), MAX_MATCHES)):
             return literal
         fragments = [fragment for fragment in _ELISION.split(quote) if fragment.strip()]
         if not fragments or fragments == [quote]:
@@ -51,7 +51,7 @@ class QuotableText:
     def _elided(self, fragments: list[str], *, least_gap: int) -> list[Span]:
         """Of the matches that end at one place, the shortest is the one meant."""
         by_end = {}
-        for span in itertools.islice(self._occurrences(fragments[0], 0), MOST_MATCHES):
+        for span in itertools.islice(self._occurrences(fragments[0], 0), MAX_MATCHES):
             reached: Span | None = span
             for fragment in fragments[1:]:
                 reached = reached and next(self._occurrences(fragment, reached.end + least_gap), None)

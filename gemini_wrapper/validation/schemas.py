@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
-from gemini_wrapper.results import Json, clip, compact
+from gemini_wrapper.formatting import Json, clip, compact
 from gemini_wrapper.validation.problems import Problem
 
 if TYPE_CHECKING:
@@ -38,6 +38,10 @@ class Schema:
     def enforced(self) -> Json | None:
         """What an API that can enforce a schema is given."""
         return self.definition
+
+    def blank(self) -> Json:
+        """What stands in for the members that a cut answer never reached."""
+        return {name: [] if name in self.lists else "…" for name in self.members if name != "receipts"}
 
     def tidied(self, members: Json) -> Json:
         """Models add members of their own, and write null for one that they should have left out."""

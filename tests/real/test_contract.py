@@ -7,8 +7,8 @@ import re
 import psutil
 import pytest
 
-from tests.context.samples import pdf, png
 from tests.harness import descendants, flaws_in, git, in_process, module, package, places, until, write
+from tests.project.samples import pdf, png
 from tests.real.test_gemini_cli import AWKWARD
 from tests.standin.google_errors import daily_quota
 from tests.standin.server import Step

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from gemini_wrapper.context.secret_spans import PLACEHOLDER
+from gemini_wrapper.project.secret_values import PLACEHOLDER
 from tests.harness import DJANGO, copy_python_files, on_stdio, write
 from tests.standin.google_accounts import Overloaded, Tier1, limited
 

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from gemini_wrapper.backends.roster import Presence, Roster
+from gemini_wrapper.models.cluster.worker_registry import Presence, WorkerRegistry
+from gemini_wrapper.service.user_settings import load_settings
 from gemini_wrapper.settings import Settings
-from tests.context.planted import TOKEN
 from tests.harness import cli_path, flaws_in, in_process, module, on_stdio, package, places, run, until, write
+from tests.project.planted import TOKEN
 from tests.redis_server import PASSWORD, RedisServer, workers
 from tests.standin.gemini import GeminiStandIn
 from tests.standin.google_errors import daily_quota
@@ -123,7 +124,7 @@ async def test_a_job_on_three_workers_survives_a_kill_with_the_findings_of_a_loc
 
 
 async def test_a_worker_counts_from_the_moment_that_its_key_exists_until_it_leaves(redis_server):
-    announcer, reader = Roster(Settings.load()), Roster(Settings.load())
+    announcer, reader = WorkerRegistry(load_settings()), WorkerRegistry(Settings.load())
     with contextlib.closing(announcer), contextlib.closing(reader):
         for name in map(str, range(200)):
             announcing = asyncio.create_task(announcer.announce(name, Presence(concurrency=2)))
@@ -170,7 +171,7 @@ async def test_cancel_reaches_a_running_shard_and_with_no_worker_the_job_says_so
 
 
 async def test_a_worker_runs_no_tool_and_no_command_whatever_a_message_asks(api, redis_server, installed, tools):
-    from gemini_wrapper.backends import queue as wire
+    from gemini_wrapper.models.cluster import queue as wire
 
     message = {
         "id": "1",
@@ -182,7 +183,7 @@ async def test_a_worker_runs_no_tool_and_no_command_whatever_a_message_asks(api,
     }
     with workers(redis_server, [worker_environment(api, GEMINI_CMD=str(installed(cli_path("gemini"))))]):
         api.script(Step(text="Nothing."))
-        async with wire.open_queue(Settings.load()) as queue:
+        async with wire.open_queue(load_settings()) as queue:
             done = await (await queue.enqueue_unsafe(wire.TASK, message)).result(timeout=60)
         assert "cluster cannot search" in (await tools.research(query="Why?", backend="cluster"))["error"]["message"]
 
@@ -195,6 +196,7 @@ async def test_sessions_and_workers_use_tls_with_a_private_authority(tools, api,
     installed("openssl")
     (folder := tmp_path / "tls").mkdir()
     with RedisServer(folder, tls=True) as server:
+        monkeypatch.setenv("GEMINI_WRAPPER_STORE", "redis")
         monkeypatch.setenv("REDIS_URL", server.url.partition("?")[0])
         assert "certificate verify failed" in run("status").stderr
         assert "certificate verify failed" in run("worker").stderr

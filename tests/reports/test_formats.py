@@ -5,8 +5,8 @@ import jsonschema
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.context.samples import notebook
 from tests.harness import PROGRAMS, TOOLS, git, module, package, run, write
+from tests.project.samples import notebook
 from tests.reports.test_views import HOSTILE
 from tests.standin.model import finding
 from tests.standin.server import Step

@@ -4,10 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from gemini_wrapper.domain.reply import Reply
+from gemini_wrapper.domain.stored import Listing, StoredResult
+from gemini_wrapper.formatting import compact
 from gemini_wrapper.reports.digest import shortened
 from gemini_wrapper.reports.markdown import markdown
 from gemini_wrapper.reports.pages import Filter, page
-from gemini_wrapper.results import Listing, Reply, Result, compact
 from tests.harness import flaws_in, module, places, run, write
 from tests.standin.model import finding
 
@@ -16,7 +18,7 @@ TEXTS = st.builds(
     lambda unit, times: unit * times, st.sampled_from(["a", '"', "\x01", "語"]), st.sampled_from([1, 50, 3_000])
 )
 RESULTS = st.builds(
-    lambda summary, times, items: Result(
+    lambda summary, times, items: StoredResult(
         head={"summary": summary * times, "counts": {"high": 1}},
         lists={
             name: Listing(items=[{"n": n, "text": t} for n, t in enumerate(own)], brief=("n",))
@@ -54,7 +56,7 @@ def test_pages_fit_and_give_everything_once(result):
 
 
 def test_an_item_larger_than_a_page_is_shortened_and_says_so():
-    result = Result(lists={"files": Listing(items=[{"text": "x" * 200_000, "exports": ["name"] * 50_000}])})
+    result = StoredResult(lists={"files": Listing(items=[{"text": "x" * 200_000, "exports": ["name"] * 50_000}])})
     reply = page(FRAME, result, cursor=None, only=Filter(), version="1")
     assert reply.result["files"][0]["shortened"] and len(compact(reply.payload())) <= 30_000
 
@@ -82,7 +84,7 @@ def test_no_text_becomes_markup_in_the_report(text):
         cited = {"title": f"t{text}", "description": f"d{text}", "path": f"p{text}p", "quote": text or "q"}
         lists = {"findings": Listing(items=[cited]), "files": Listing(items=[{"summary": text, "b": "b"}])}
         tokens = MarkdownIt("js-default", {"html": True}).parse(
-            markdown("t", FRAME, Result(head={"summary": f"s{text}"}, lists=lists))
+            markdown("t", FRAME, StoredResult(head={"summary": f"s{text}"}, lists=lists))
         )
         kinds = [each.type for token in tokens for each in (token, *(token.children or ()))]
         harmless = (

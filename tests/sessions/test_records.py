@@ -1,7 +1,7 @@
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from gemini_wrapper.results import compact
+from gemini_wrapper.formatting import compact
 from gemini_wrapper.sessions.records import decode, encode
 
 JSON = st.recursive(

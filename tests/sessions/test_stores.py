@@ -9,9 +9,9 @@ import fakeredis
 import pytest
 
 from gemini_wrapper.errors import StorageError
+from gemini_wrapper.service.user_settings import load_settings
 from gemini_wrapper.sessions import sessions
 from gemini_wrapper.sessions.redis_store import RedisStore
-from gemini_wrapper.settings import Settings
 from tests.harness import in_process, module, write
 
 ID = "270101-000000-abcdef"
@@ -26,7 +26,7 @@ def open_store(request, project):
         request.getfixturevalue("redis_server")
 
     def another(folder=project, **settings):
-        settings = Settings.load().model_copy(update=settings)
+        settings = load_settings().model_copy(update=settings)
         is_fake = request.param == "fakeredis"
         opened.append(
             RedisStore(settings, folder.name, fakeredis.FakeRedis(server=server))
@@ -118,7 +118,7 @@ def format_1(request, project, home):
     """Plants what format 1 wrote: an audit that a spent quota stopped halfway, and a file staged but not applied."""
     write(project, {f"m{n}.py": module(f"f{n}", functions=60) for n in range(2)})
     if request.param == "redis":
-        client, store = request.getfixturevalue("redis_server").client, sessions.open_store(project, Settings.load())
+        client, store = request.getfixturevalue("redis_server").client, sessions.open_store(project, load_settings())
         for session_id, parts in json.loads((FORMAT_1 / "redis.json").read_text()).items():
             client.hset(store.key(session_id), mapping=parts)
             client.zadd(store.index, {session_id: time.time() + 60})
@@ -144,11 +144,12 @@ async def test_sessions_of_format_1_open_resume_and_apply(format_1, project, sma
     )
     assert Path(stopped["report"]).is_file() and len(stopped["result"]["unread"]) == 1
     assert resumed["status"] == "complete" and len(resumed["result"]["findings"]) == 2
+    assert resumed["usage"]["cached_calls"] == 1
     assert (project / "hello.py").read_text() == 'print("hello")\n'
 
 
 async def test_a_newer_format_is_refused_by_name_and_left_untouched(format_1, project):
-    store = sessions.open_store(project, Settings.load())
+    store = sessions.open_store(project, load_settings())
     session_id, newer = store.ids()[0], b'{"format": 2, "data": {"anything": 1}}'
     lease = store.acquire(session_id)
     lease.write("session", newer)
@@ -161,3 +162,26 @@ async def test_a_newer_format_is_refused_by_name_and_left_untouched(format_1, pr
             assert "has format 2" in reply["error"]["message"]
     assert store.read(session_id, "session") == newer
     store.close()
+
+
+async def test_redis_url_alone_stores_nothing_there_and_an_unknown_id_says_how_to_reach_it(
+    project, redis_server, monkeypatch
+):
+    write(project, {"app.py": module("app")})
+    async with in_process() as tools:
+        session = {"session_id": (await tools.analyze(path="."))["session_id"]}
+    keys, commands = redis_server.client.keys(), redis_server.client.info("stats")["total_commands_processed"]
+    monkeypatch.delenv("GEMINI_WRAPPER_STORE")
+    async with in_process() as tools:
+        assert (await tools.analyze(path="."))["usage"]["calls"] == 1 and (await tools.status())["status"] == "complete"
+        assert "GEMINI_WRAPPER_STORE=redis" in (await tools.status(**session))["error"]["message"]
+    assert redis_server.client.info("stats")["total_commands_processed"] == commands + 1 and keys
+
+
+def test_the_shells_redis_does_not_replace_the_one_in_our_own_file(home, monkeypatch):
+    monkeypatch.setenv("REDIS_URL", "redis://application")
+    assert load_settings().store == "files"
+    write(home, {".config/gemini-wrapper/config.toml": 'redis_url = "redis://ours"\n'})
+    assert (load_settings().store, load_settings().redis_url) == ("redis", "redis://ours")
+    monkeypatch.setenv("GEMINI_WRAPPER_STORE", "Redis")
+    assert (load_settings().store, load_settings().redis_url) == ("redis", "redis://application")

@@ -137,7 +137,7 @@ async def test_each_focus_and_depth_has_a_brief_of_its_own(tools, api, project):
 
     assert len({call.prompt.instructions for call in api.calls}) == 8
     assert all("Reporting nothing is better than a guess" in call.prompt.text for call in api.calls)
-    assert ["flash" in call.model for call in api.calls] == [False] * 6 + [True, False]
+    assert ["MEDIUM" in str(call.body["generationConfig"]) for call in api.calls] == [False] * 6 + [True, False]
 
 
 async def test_structural_focuses_get_the_import_graph_and_manifests(tools, api, project):

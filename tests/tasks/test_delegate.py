@@ -6,9 +6,9 @@ import time
 import psutil
 import pytest
 
-from gemini_wrapper.context.workspace import Workspace
-from tests.context.planted import TOKEN, noise
+from gemini_wrapper.project.workspace import Workspace
 from tests.harness import in_process, is_running, module, on_stdio, package, run, until, write
+from tests.project.planted import TOKEN, noise
 from tests.standin.server import Step
 from tests.tasks.test_generate import staged
 

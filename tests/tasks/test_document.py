@@ -3,8 +3,8 @@ import ast
 import pytest
 
 from gemini_wrapper.syntax.comments import with_comments
-from tests.context.planted import noise
 from tests.harness import package, run, write
+from tests.project.planted import noise
 from tests.tasks.test_generate import staged
 
 PYTHON = """\

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.context.planted import TOKEN, noise
 from tests.harness import module, package, run, stored_text, write
+from tests.project.planted import TOKEN, noise
 from tests.standin.google_errors import daily_quota
 from tests.standin.server import Step
 
@@ -199,7 +199,7 @@ async def test_a_file_that_stays_wrong_is_staged_as_invalid_and_a_message_mends_
 async def test_a_stopped_job_keeps_its_files_and_no_other_job_reuses_them(tools, api, monkeypatch):
     monkeypatch.setenv("GEMINI_WRAPPER_CONCURRENCY", "1")
     api.model.sloppy = False
-    api.script(Step(), Step(), daily_quota())
+    api.script(Step(), Step(), daily_quota(), daily_quota())
     stopped = await tools.generate(spec="A shop.", files=writes(api, SHOP))
     assert (stopped["status"], len(staged(stopped))) == ("partial", 1)
     done = await tools.resume(session_id=stopped["session_id"])

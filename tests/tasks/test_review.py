@@ -1,10 +1,10 @@
 import pytest
 
-from gemini_wrapper.context.changes import Change
-from gemini_wrapper.context.documents import Document
-from tests.context.planted import TOKEN, noise
-from tests.context.samples import notebook
+from gemini_wrapper.project.changes import Change
+from gemini_wrapper.project.documents import Document
 from tests.harness import git, module, places, run, stored_text, write
+from tests.project.planted import TOKEN, noise
+from tests.project.samples import notebook
 from tests.standin.model import finding
 
 APP = module("app", flaws=())
@@ -140,7 +140,8 @@ async def test_renames_deletions_and_files_that_cannot_be_read(tools, api, proje
             "user.py [imports",
         )
     )
-    assert reply["input"]["skipped"] == {"binary": 1, "symlink": 1, "lock_file": 1}
+    assert reply["input"]["skipped"] == {"binary": 1, "lock_file": 1}
+    assert api.calls[0].prompt.files["link"] == "A symbolic link to main.py\n"
 
 
 async def test_secrets_in_a_diff_are_masked_and_a_new_one_is_reported(tools, api, project, home):

@@ -31,7 +31,7 @@ async def test_every_file_gets_its_summary(tools, api, project, backend):
     assert {each["path"]: each["summary"] for each in result["files"]} == {
         path: f"About {path}." if text else "Empty." for path, text in FILES.items()
     }
-    assert len(api.calls) == 1 and "flash" in api.calls[0].model
+    assert len(api.calls) == 1 and api.calls[0].model == "gemini-4-hydrogen"
 
 
 async def test_files_that_the_model_passes_over_are_asked_for_again(tools, api, project):

@@ -2,8 +2,10 @@ import json
 import re
 from pathlib import Path
 
-from tests.context.planted import TOKEN, noise
+import pytest
+
 from tests.harness import git, module, package, write
+from tests.project.planted import TOKEN, noise
 from tests.standin.model import finding
 
 HALVES = {
@@ -153,3 +155,28 @@ async def test_a_secret_is_still_present_after_another_is_added_above_it(tools, 
     write(project, {"a.py": f'api_key = "{noise(24)}"\n{before}'})
     reply = await tools.analyze(path=".", focus="security", since=first["session_id"])
     assert reply["result"]["since"] == {"fixed": 0, "still_present": 1, "new": 1, "not_checked": 0}
+
+
+@pytest.mark.parametrize("edit", ["", "extra = 1\n"], ids=["unchanged", "changed"])
+async def test_a_reworded_finding_on_another_line_of_its_statement_is_the_same_one(tools, api, project, edit):
+    source = (
+        'def find(db, name):\n    rows = db.execute(\n        "SELECT " + name,\n        (),\n    )\n    eval(name)\n'
+    )
+    first, second, other = (
+        {"path": "a.py", "quote": each} for each in ("rows = db.execute(", '"SELECT " + name', "eval(name)")
+    )
+    write(project, {"a.py": source})
+    api.model.members["findings"] = [finding("SQL injection", first)]
+    earlier = await tools.analyze(path=".")
+    write(project, {"a.py": edit + source})
+    api.model.members["findings"] = [
+        finding("Unescaped name reaches the database", second),
+        finding("Runs input", other),
+    ]
+    api.model.members["verdicts"] = [{"finding": 1, "locations": [first], "reason": "As before.", "fixed": False}]
+    result = (await tools.analyze(path=".", since=earlier["session_id"], fresh=True))["result"]
+
+    assert [(each["title"], each["since"]) for each in result["findings"]] == [
+        ("SQL injection", "still_present"),
+        ("Runs input", "new"),
+    ]

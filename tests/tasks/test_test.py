@@ -8,8 +8,8 @@ import venv
 import psutil
 import pytest
 
-from tests.context.planted import TOKEN, noise
 from tests.harness import TOOLS, git, is_running, run, stored_text, write
+from tests.project.planted import TOKEN, noise
 from tests.tasks.test_generate import staged
 
 CALC = """\

@@ -6,8 +6,8 @@ import venv
 
 import pytest
 
-from gemini_wrapper.runners.commands import Invocation
-from gemini_wrapper.runners.javascript import JavaScript
+from gemini_wrapper.test_runners.commands import Invocation
+from gemini_wrapper.test_runners.javascript import JavaScript
 from tests.harness import TOOLS, write
 from tests.tasks.test_generate import staged
 from tests.tasks.test_test import counts

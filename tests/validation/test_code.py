@@ -2,9 +2,9 @@
 
 import pytest
 
-from gemini_wrapper.context.documents import Document
-from gemini_wrapper.context.roots import Roots
-from gemini_wrapper.context.tree import Tree
+from gemini_wrapper.project.documents import Document
+from gemini_wrapper.project.roots import Roots
+from gemini_wrapper.project.tree import Tree
 from gemini_wrapper.settings import Settings
 from gemini_wrapper.syntax.comments import with_comments
 from gemini_wrapper.validation.code import code_problems

@@ -1,0 +1,1 @@
+"""Getting checked answers: continuation, repair and fan-out, each giving an `Outcome`."""

@@ -1,0 +1,95 @@
+"""From a model's claims to one ordered list of findings with stable ids."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from gemini_wrapper.asking.outcome import Rejection
+from gemini_wrapper.domain.answers import Claim
+from gemini_wrapper.domain.findings import SEVERITIES, Finding, is_serious
+from gemini_wrapper.hashing import digest
+from gemini_wrapper.project.secret_values import PLACEHOLDER
+from gemini_wrapper.validation.citations import Locator
+from gemini_wrapper.validation.problems import Problem
+
+FINDING_ID = re.compile(r"\bF-[0-9a-f]{4,8}\b")
+_SMALL_WORDS = {"a", "an", "the", "in", "of", "on", "to", "via", "by", "for", "with", "through", "from"}
+
+
+def located(claim: Claim, locator: Locator) -> Finding:
+    words = claim.model_dump(exclude={"locations"})
+    return Finding(**words, **dict(locator.cite(claim.locations)), status="unconfirmed" if claim.needs else None)
+
+
+def unlocated(rejection: Rejection, locator: Locator) -> Finding | None:
+    """A serious claim about a real file is not settled by being misquoted, so it is shown all the same."""
+    item = rejection.item
+    if not (isinstance(item, dict) and is_serious(item) and isinstance(item.get("locations"), list)):
+        return None
+    named = (str(each.get("path")) for each in item["locations"] if isinstance(each, dict))
+    path = next(map(locator.path_meant, filter(locator.has, named)), None)
+    words = {name: str(item.get(name, "")) for name in ("category", "description", "recommendation")}
+    return (
+        Finding.model_validate(
+            words
+            | {"title": rejection.title, "severity": str(item["severity"]).strip().lower(), "path": path}
+            | {
+                "category": words["category"] or "correctness",
+                "unquoted": True,
+                "unlocated": True,
+                "status": "unconfirmed",
+            }
+        )
+        if path
+        else None
+    )
+
+
+def merge(findings: Iterable[Finding]) -> list[Finding]:
+    """Most severe first, each once, with an id that lasts as long as the quoted code does."""
+    places: dict[tuple[object, ...], list[Finding]] = defaultdict(list)
+    for finding in sorted(findings, key=lambda each: (SEVERITIES.index(each.severity), not each.id)):
+        rivals = places[(*finding.place, finding.category)]
+        if not any(same_claim(finding, rival) for rival in rivals):
+            rivals.append(finding)
+    unique = sorted((each for rivals in places.values() for each in rivals), key=lambda each: each.place)
+    taken = {finding.id for finding in unique}
+    seeds: dict[str, str] = {}  # The last of each fingerprint, so that thousands alike do not each start again.
+    for index, finding in enumerate(unique):
+        name, fingerprint = finding.id, _fingerprint(finding)
+        while not name:
+            seed = seeds[fingerprint] = digest(seeds.get(fingerprint, fingerprint))
+            name = "" if f"F-{seed[:6]}" in taken else f"F-{seed[:6]}"
+        taken.add(name)
+        unique[index] = finding.model_copy(update={"id": name})
+    return ranked(unique)
+
+
+def ranked(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda each: (SEVERITIES.index(each.severity), each.status == "unconfirmed"))
+
+
+def counts(findings: Sequence[Finding], refuted: Sequence[Finding] = ()) -> dict[str, int]:
+    tally: Counter[str] = Counter(finding.severity for finding in findings)
+    tally["unquoted"], tally["refuted"] = sum(finding.unquoted for finding in findings), len(refuted)
+    return {name: tally[name] for name in (*SEVERITIES, "unquoted", "refuted") if tally[name]}
+
+
+def unknown_ids(text: str, findings: Sequence[Finding]) -> Iterator[Problem]:
+    for name in sorted(set(FINDING_ID.findall(text)) - {finding.id for finding in findings}):
+        yield Problem("citations", f"There is no finding {name}. Cite only the ids listed.")
+
+
+def same_claim(one: Finding, other: Finding) -> bool:
+    """A repeated finding may be reworded, but two flaws can share a line: one title must hold the other."""
+    if one.source or other.source:
+        return (one.source, one.title, one.quote) == (other.source, other.title, other.quote)
+    first, second = (set(re.findall(r"\w+", each.title.lower())) - _SMALL_WORDS for each in (one, other))
+    return first <= second or second <= first
+
+
+def _fingerprint(finding: Finding) -> str:
+    """Only the first line counts, since a model quotes more lines one time and fewer the next."""
+    quote = PLACEHOLDER.sub("", finding.quote)  # Its name changes when a secret is added above.
+    first_line = (quote or finding.title).partition("\n")[0]
+    return digest(finding.path, finding.category, finding.symbol, *first_line.split())

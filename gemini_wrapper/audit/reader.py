@@ -1,0 +1,142 @@
+"""Having a model read a corpus: hunting through it shard by shard, or understanding it as a whole."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from gemini_wrapper.asking.job import Job
+from gemini_wrapper.asking.outcome import Outcome, Tally
+from gemini_wrapper.asking.prompts import Variables
+from gemini_wrapper.audit.findings import located, unknown_ids, unlocated
+from gemini_wrapper.audit.summary import Reading, so_far
+from gemini_wrapper.domain.answers import AuditAnswer, QuestionAnswer, SurveyAnswer
+from gemini_wrapper.domain.base import Depth
+from gemini_wrapper.domain.findings import Evidence, Finding
+from gemini_wrapper.domain.results import Turn
+from gemini_wrapper.errors import TooLargeError, UnfinishedError
+from gemini_wrapper.formatting import Json
+from gemini_wrapper.project.corpus import Corpus
+from gemini_wrapper.project.graph import ImportGraph
+from gemini_wrapper.project.layout import main_folders
+from gemini_wrapper.project.shards import Piece, Shard
+from gemini_wrapper.reading.budgets import UNDERSTANDING_TOKENS
+from gemini_wrapper.reading.survey import in_shards, nominees, shortlist
+from gemini_wrapper.validation.citations import Locator
+from gemini_wrapper.validation.problems import Problem
+
+MAPPED_FOLDERS = 60
+
+FindingsAnswer = AuditAnswer | SurveyAnswer | QuestionAnswer
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What the prompts are about."""
+
+    focus: str = "all"
+    depth: Depth = "medium"
+    question: str | None = None
+    conversation: Sequence[Turn] = ()
+
+
+async def read(
+    job: Job,
+    template: str,
+    variables: Variables,
+    shape: type[FindingsAnswer],
+    shard: Shard,
+    locator: Locator,
+    earlier: Sequence[Finding] | None = None,
+) -> Outcome[Reading | None]:
+    """One prompt's findings, with their quotes checked. The answer may cite the `earlier` ones by id."""
+
+    def check(answer: FindingsAnswer) -> Iterator[Problem]:
+        yield from locator.problems("findings", (each.locations for each in answer.findings))
+        if isinstance(answer, QuestionAnswer):
+            yield from locator.problems("evidence", (each.locations for each in answer.evidence))
+            yield from unknown_ids(f"{answer.answer} {answer.summary}", earlier) if earlier is not None else ()
+
+    asked = await job.ask(template, variables, shape, shard=shard, check=check)
+    kept = {each: finding for each in asked.tally.rejected if (finding := unlocated(each, locator))}
+    asked.tally.rejected = [each for each in asked.tally.rejected if each not in kept]
+
+    def reading(answer: FindingsAnswer) -> Reading:
+        found = [*(located(each, locator) for each in answer.findings), *kept.values()]
+        if isinstance(asked.error, UnfinishedError):
+            return Reading(findings=found)
+        named = answer.key_files if isinstance(answer, SurveyAnswer) else []
+        whole = Reading(answer.summary, found, [answer.summary], nominees(shard, [*named, *(f.path for f in found)]))
+        if not isinstance(answer, QuestionAnswer):
+            return whole
+        evidence = [Evidence(claim=each.claim, **dict(locator.cite(each.locations))) for each in answer.evidence]
+        return replace(whole, answer=answer.answer, evidence=evidence)
+
+    return await job.compute(asked.then, reading)
+
+
+class Reader:
+    def __init__(self, job: Job, corpus: Corpus, brief: Brief, graph: ImportGraph | None = None) -> None:
+        self._job, self._corpus, self._brief, self._graph = job, corpus, brief, graph
+        self._folders = main_folders((document.path for document in corpus.documents), most=MAPPED_FOLDERS)
+
+    async def hunt(self) -> Outcome[list[Reading]]:
+        """Flaws are found best in small shards."""
+        return await in_shards(self._job, self._corpus.documents, partial(self._read, AuditAnswer), self._brief.depth)
+
+    async def survey(self) -> Outcome[list[Reading]]:
+        """A question needs things seen together: it is answered in one call if they fit, else shards nominate files."""
+        whole = Shard.of(self._corpus.documents)
+        if whole.tokens > self._job.budget(UNDERSTANDING_TOKENS):
+            return await in_shards(
+                self._job, self._corpus.documents, partial(self._read, SurveyAnswer), self._brief.depth
+            )
+        return await self._job.over(
+            [whole], lambda each: self._read(QuestionAnswer if each is whole else SurveyAnswer, each)
+        )
+
+    async def conclude(self, earlier: Reading, rankings: Sequence[Sequence[Piece]]) -> Outcome[Reading | None]:
+        """One call over the notes and findings, and as many of the files as fit."""
+        tally, room = Tally(), self._job.room(UNDERSTANDING_TOKENS)
+        while True:
+            shard = await self._job.compute(shortlist, rankings, room)
+            outcome = await self._read(QuestionAnswer, shard, earlier)
+            if not (isinstance(outcome.error, TooLargeError) and shard.pieces):
+                break
+            tally.usage += outcome.tally.usage
+            room = min(shard.tokens // 2, self._job.room(room))
+        reading = tally.add(outcome)
+        if reading and shard.cut_paths:
+            tally.warn(f"The answer's call had room for only part of {', '.join(shard.cut_paths)}.")
+        return tally.outcome(reading and replace(reading, nominees=[each for each in shard.pieces if each.is_whole]))
+
+    async def _read(
+        self, shape: type[FindingsAnswer], shard: Shard, earlier: Reading | None = None
+    ) -> Outcome[Reading | None]:
+        graph, is_overall = self._graph, shape is QuestionAnswer
+        variables = {
+            **vars(self._brief),
+            "folder_map": " ".join(self._folders),
+            "is_part": len(shard.documents) < len(self._corpus.documents) or bool(shard.cut_paths),
+            "imports": await self._job.compute(self._imports, graph, shard, is_overall) if graph else None,
+            "earlier": earlier and so_far(earlier.notes, earlier.findings),
+        }
+        known = earlier.findings if earlier else None
+        outcome = await read(self._job, shape.schema_name, variables, shape, shard, Locator(shard), known)
+        return outcome.then(
+            lambda each: replace(each, notes=[f"{_span(shard)}: {n}" for n in each.notes if shard.pieces])
+        )
+
+    def _imports(self, graph: ImportGraph, shard: Shard, overall: bool) -> Json:
+        paths = graph.external if overall else shard.documents
+        outside = Counter(module for path in paths for module in graph.external[path])
+        return {
+            "files": {path: graph.edges[path] for path in shard.documents if graph.edges[path]},
+            "folders": graph.between_folders(self._folders).most_common(150) if overall else [],
+            "outside": sorted(module for module, _ in outside.most_common(300)),
+        }
+
+
+def _span(shard: Shard) -> str:
+    first, last = shard.pieces[0].document.path, shard.pieces[-1].document.path
+    return first if first == last else f"{first} to {last}"

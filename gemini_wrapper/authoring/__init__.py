@@ -1,0 +1,1 @@
+"""Having a model write files for the project, checked and staged."""

@@ -1,1 +1,0 @@
-"""One module a way of reaching a model."""

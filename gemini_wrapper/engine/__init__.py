@@ -1,1 +1,0 @@
-"""`Job`: asking a model until the answer is whole and checked."""

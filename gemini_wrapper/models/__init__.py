@@ -1,0 +1,1 @@
+"""Reaching a model: backends, and the wrappers around a call."""

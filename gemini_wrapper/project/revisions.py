@@ -1,0 +1,99 @@
+"""The project at one revision: a commit, or the working tree."""
+
+import contextlib
+import io
+import os
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+
+from gemini_wrapper.project.documents import Document
+from gemini_wrapper.project.git import git, names
+from gemini_wrapper.project.listing import list_files
+from gemini_wrapper.project.reader import DocumentReader, decoded
+from gemini_wrapper.project.reading import MAX_FILE_BYTES, SkippedError, read_bytes
+from gemini_wrapper.project.related_files import RelatedFiles
+from gemini_wrapper.project.roots import Roots
+from gemini_wrapper.project.secrets import NO_SECRETS, KnownSecrets
+from gemini_wrapper.project.selecting import Selection, Selector
+from gemini_wrapper.syntax.languages import is_code
+
+
+class Revision(RelatedFiles):
+    """Paths are relative to cwd, and nothing above that is read."""
+
+    def __init__(self, roots: Roots, commit: str | None, known: KnownSecrets = NO_SECRETS) -> None:
+        self.roots, self.base, self.commit = roots, roots.cwd, commit
+        self._selector = Selector(Selection((".",)), roots, self.base)
+        self.reader = DocumentReader(known)
+
+    @cached_property
+    def paths(self) -> Collection[str]:  # type: ignore[override]
+        if self.commit is None:
+            return list_files(self.base, self.base)
+        return names(git(self.base, "ls-tree", "-r", "-z", "--name-only", self.commit))
+
+    def is_clean(self, path: str) -> bool:
+        """Whether a file that is never sent can be read here, and holds nothing that the scanner would mask."""
+        with contextlib.suppress(SkippedError):
+            data = self._blobs([path])[path] if self.commit else read_bytes(str(self.base / path))
+            return not self.reader.masked([decoded(path, data)])[0].secrets
+        return False
+
+    def link_target(self, path: str) -> bytes | SkippedError:
+        """In the working tree."""
+        if reason := self._selector.reason_to_skip((self.base / path).as_posix(), named=False):
+            return SkippedError(reason)
+        file = self.base / path
+        return os.fsencode(file.readlink()) if file.is_symlink() else self.contents([path])[path]
+
+    def documents(self, paths: Iterable[str]) -> list[Document]:
+        return self.reader.documents(paths, self.contents)
+
+    def mentioning(self, words: Collection[str]) -> list[str]:
+        where = [self.commit] if self.commit else ["--untracked"]
+        options = (
+            "grep",
+            "-z",
+            "-l",
+            "-I",
+            "-w",
+            "-F",
+            "--no-textconv",
+            "--no-full-name",
+            "--no-recurse-submodules",
+            "-f",
+            "-",
+        )
+        found = git(self.base, *options, *where, stdin=os.fsencode("\n".join(words))) if words else None
+        return [path for each in names(found) if is_code(path := each.removeprefix(f"{self.commit}:"))]
+
+    def contents(self, paths: Sequence[str]) -> dict[str, bytes | SkippedError]:
+        found: dict[str, bytes | SkippedError] = {}
+        for path in paths:
+            try:
+                if reason := self._selector.reason_to_skip((self.base / path).as_posix(), named=False):
+                    raise SkippedError(reason)
+                if self.commit is None:
+                    found[path] = read_bytes(str(self.base / path))
+            except SkippedError as skip:
+                found[path] = SkippedError("not_checked_out") if skip.reason == "deleted" else skip
+        return found | self._blobs([path for path in paths if path not in found])
+
+    def _blobs(self, paths: Sequence[str]) -> dict[str, bytes | SkippedError]:
+        def ask(mode: str, wanted: Sequence[str]) -> io.BytesIO:
+            request = b"".join(os.fsencode(f"{self.commit}:./{path}\n") for path in wanted)
+            return io.BytesIO((git(self.base, "cat-file", mode, stdin=request) if wanted else None) or b"")
+
+        found: dict[str, bytes | SkippedError] = dict.fromkeys(paths, SkippedError("unreadable"))
+        asked = [path for path in paths if "\n" not in path]
+        checked = ask("--batch-check=%(objectsize)", asked).readlines()
+        if len(checked) != len(asked):  # In a partial clone, git gives up at the first object that it lacks.
+            checked = [ask("--batch-check=%(objectsize)", [path]).readline() for path in asked]
+        sizes = {path: int(line) for path, line in zip(asked, checked, strict=True) if line.strip().isdigit()}
+        found |= {path: SkippedError("too_large") for path, size in sizes.items() if size > MAX_FILE_BYTES}
+        small = [path for path, size in sizes.items() if size <= MAX_FILE_BYTES]
+        stream = ask("--batch", small)
+        for path in small:
+            stream.readline()
+            found[path] = stream.read(sizes[path] + 1)[:-1]
+        return found

@@ -1,0 +1,1 @@
+"""Having a model read more files than one prompt holds."""
