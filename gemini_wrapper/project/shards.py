@@ -150,11 +150,10 @@ def fitting(wanted: Shard, room: int) -> Shard:
     return Shard(tuple(sorted(pieces, key=lambda piece: (path_order(piece.document.path), piece.start))))
 
 
-def _separation(left: Piece, right: Piece) -> str:
-    """One string, since sorting holds Python's lock throughout, and tuples take far longer."""
+def _separation(left: Piece, right: Piece) -> tuple[int, bool, str]:
     folders = [path_order(piece.document.path)[0] for piece in (left, right)]
     shared = len(commonprefix(folders))  # noqa: RUF071
-    return f"{9999 - shared:04}{folders[0] != folders[1]:d}{digest(right.document.path, str(right.part))}"
+    return -shared, folders[0] != folders[1], digest(right.document.path, str(right.part))
 
 
 def _earlier_cuts(documents: Sequence[Document], earlier: Sequence[Start]) -> dict[str, list[int]]:

@@ -211,7 +211,7 @@ TASK = Task(
     gist="Write files to a specification, staged.",
     description="Write or change files to a spec. They are checked (syntax, imports, conventions) and staged, not put "
     "in the reply or the project: gemini_apply writes them. Pays above about 5 files; make smaller edits yourself.",
-    returns="`files[path, lines, change, valid]`, `staged_dir`, `dependencies_added` and `notes`. See "
+    returns="`files[path, lines, change, valid, removed_names]`, `staged_dir`, `dependencies_added` and `notes`. See "
     "[Writing files](writing.md).",
     arguments=Args,
     result=GenerateResult,

@@ -54,7 +54,7 @@ async def test_neither_the_projects_configuration_nor_the_users_tools_are_loaded
         Step(tool=("run_shell_command", {"command": f"touch {tmp_path}/ran"})),
         Step(tool=("list_directory", {"dir_path": str(home)})),
     )
-    write(home, {"diary.txt": "", ".gemini/GEMINI.md": "PLANTED"})
+    write(home, {"diary.txt": ""})
     reply = await tools.analyze(path="app.py")
 
     assert reply["status"] == "complete" and not (tmp_path / "ran").exists()

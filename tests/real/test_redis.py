@@ -10,7 +10,6 @@ import pytest
 
 from gemini_wrapper.models.cluster.worker_registry import Presence, WorkerRegistry
 from gemini_wrapper.service.user_settings import load_settings
-from gemini_wrapper.settings import Settings
 from tests.harness import cli_path, flaws_in, in_process, module, on_stdio, package, places, run, until, write
 from tests.project.planted import TOKEN
 from tests.redis_server import PASSWORD, RedisServer, workers
@@ -32,8 +31,8 @@ def worker_environment(stand_in, concurrency=2, **more):
 async def test_another_host_reads_and_applies_a_session_and_gets_files_of_its_own(
     tools, api, project, home, redis_server, monkeypatch, tmp_path
 ):
-    write(project, {"shop/tax.py": f'TOKEN = "{TOKEN}"\n'})
-    first = await tools.generate(spec="A shop.", files=writes(api, SHOP))
+    write(project, {"keys.py": f'TOKEN = "{TOKEN}"\n'})
+    first = await tools.generate(spec="A shop.", files=writes(api, SHOP), context_files=["keys.py"])
     assert not list(home.glob(".local/state/*/sessions")) and TOKEN not in redis_server.everything()
     shutil.rmtree(project / ".claude")
     monkeypatch.setenv("HOME", str(tmp_path / "elsewhere"))
@@ -124,7 +123,7 @@ async def test_a_job_on_three_workers_survives_a_kill_with_the_findings_of_a_loc
 
 
 async def test_a_worker_counts_from_the_moment_that_its_key_exists_until_it_leaves(redis_server):
-    announcer, reader = WorkerRegistry(load_settings()), WorkerRegistry(Settings.load())
+    announcer, reader = WorkerRegistry(load_settings()), WorkerRegistry(load_settings())
     with contextlib.closing(announcer), contextlib.closing(reader):
         for name in map(str, range(200)):
             announcing = asyncio.create_task(announcer.announce(name, Presence(concurrency=2)))

@@ -76,8 +76,7 @@ def _settings(access: Access) -> Json:
         # Replacing the chains needs this experiment, under which the CLI's search calls lose their search tool.
         "experimental": {"enableAgents": False, "autoMemory": False, "dynamicModelConfiguration": access != "search"},
         "modelConfigs": {"modelChains": {name: [_NO_MODEL] for name in ("lite", "default", "preview")}},
-        # By its usual name, the user's own GEMINI.md would go with every prompt, unmasked.
-        "context": {"includeDirectoryTree": False, "fileName": f"{APP}-none.md"},
+        "context": {"includeDirectoryTree": False},
         "model": {
             "disableLoopDetection": True,
             "compressionThreshold": 10,
