@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import pygments
@@ -72,6 +73,13 @@ async def masking_speed(_rig):
     texts = _texts(DJANGO)
     seconds = _processor_seconds(lambda: [mask(text, path) for path, text in texts.items()])
     yield f"Masking Django's {sum(map(len, texts.values())) / 1e6:.0f} million characters", f"{seconds:.2f} s of CPU"
+    found = [each for path, text in texts.items() for each in mask(text, path)[1]]
+    seconds = _processor_seconds(lambda: list(map(KnownSecrets(found).mask, texts.values())))
+    yield "Searching Django's files for each other's secrets", f"{seconds:.2f} s of CPU"
+    for piece in ("password=", 'password:"', "a://b:", "mysql -p ", "password ", "token=`", "password=f(", "a,pw,"):
+        line = piece * 10_000
+        seconds = max(_processor_seconds(partial(mask, line, f"a.{kind}")) for kind in ("js", "yml", "sh", "ini", "md"))
+        yield f"Masking one line of 10,000 times {piece!r}, in its slowest syntax", f"{seconds:.2f} s of CPU"
     everything = "".join(texts.values())
     for lines, length in ((2_000, 5_000_000), (8_000, 20_000_000)):
         tokens = "".join(f'token = "ghp_{noise(36)}"\n' for _ in range(lines))

@@ -13,7 +13,7 @@ from gemini_wrapper.project.secret_syntax import MAX_WRITTEN_LINE, Source, Synta
 MAX_LOOK_BACK = 120
 
 # Most mentions are in sentences and calls, and end here. `re` is fast only where a pattern starts with fixed letters.
-_REST = rb"""[\w.-]{0,60}+(?=[\\"'\]>\[?]|</(?:name|key)|,\s*value|\([bu]?["']
+_REST = rb"""[\w.-]{0,60}+(?=[\\"'\]>\[?]|</(?:name|key)|,\s*value|\([bu]?["']|(?:,[ ]?[\w.$]+){1,8}+[)\]]?[ ]?:?=
     |\)?[ \t]*+(?:[=:|?!{]|<-)(?![ ]?(?:self\.|none\b))|\r?\n\s*(?:value:|-[ ]value:|\Z)
     |[ \t]++(?:[@bne]?["'`]|(?:is|or|as|string|to|value)\b|\S++[ \t\r]*+(?:\n|\Z|[-\#\\]|\w+[ ]\S+\r?$)))"""
 _MENTIONS = [
@@ -28,20 +28,24 @@ _NAME_BACKWARDS = re.compile(rb"[\w.-]*")
 _CLOSERS = re.compile(rb"""(?:\\?["'])?\]?""")
 _LINK = re.compile(
     rb"""(?x) (?: \[\w*\] | \)(?=\s*(?:\|\||\?[?:]|or\b)) )?
-    (?: (?: \??[ ]?:[ ]?[&A-Za-z][\w&'\[\]<>|?. ]{0,40}? | [ ]+(?:string|As[ ]String|\{[ ]?get;[^}]*\}) )
-        (?=[ ]*=[ ]*[^\s=]*["'`]) (?P<type>) )?
+    (?: (?: \??[ ]?:[ ]?[&A-Za-z][\w&'\[\]<>|?. ]{0,40}? (?:\[(?:[^\[\]\n]|\[\w*\]){0,200}\])?
+          | [ ]+(?:string|As[ ]String|\{[ ]?get;[^}]*\}) )
+        (?=[ ]*=[ ]*[^\s=]*["'`(]) (?P<type>) )?
     (?P<gap>[ \t]*) (?P<sign> [=!]==?(?=[ ]|["']) | => | :=(?!=) | (?:\?|\|\||\?\?)= | <- | \|\| | \?[?:] | or\b
                   | [:=] ) (?P<after>[ \t]*)"""
 )
 _PLAIN_LINK = re.compile(rb"(?P<gap>[ \t]*)(?P<sign>[:?]=(?=[ ])|[:=])(?P<after>[ \t]*)")
 _LOOK_UP = rb"(?i:env|get|put|set|define|fetch|config|default|property|setting|value|variable|string|else)\(\s*"
-# What may stand between the sign and the literal in code: a conversion, or a look-up whose default it is.
+_ARGUMENT_PART = rb"""(?:"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'|\([^()]{0,200}\)|\[[^\[\]]{0,200}\]|[^"'()\[\]])"""
+_TO_DEFAULT = _ARGUMENT_PART + rb"{0,300}?\bdefault(?:[ ]?[=:]|_factory=lambda:)\s*"
+# What may stand between the sign and the literal in code: a conversion, or a call whose default it is.
 _WRAPPER = re.compile(
-    rb"""(?x) \s*+ (?: (?:new[ ])? (?:[\w.]*Secret\w*(?:::new)? | String(?:::from)? | Some | \[\]byte
-                     | Buffer\.from | str | ConvertTo-SecureString[ ]) \(? | Field\((?:default=)? | \(\s*
-      | [\w.:]*?%b ["'][\w.-]+["'] (?: ,\s* (?:default[=:]\s*)? | \)\s*(?:\|\||\?[?:]|or|\{)\s* )
+    rb"""(?x) \s*+ (?:[\w.:]++\(%b)? (?: (?:(?:pydantic\.)?Field|typer\.Option)\(\s* )?
+    (?: (?:new[ ])? (?:[\w.]*Secret\w*(?:::new)? | String(?:::from)? | Some | \[\]byte
+                     | Buffer\.from | str | ConvertTo-SecureString[ ]) (?:\(\s*)? | \(\s*
+      | [\w.:]*?%b ["'][\w.-]+["'] (?: ,\s* | \)\s*(?:\|\||\?[?:]|or|\{)\s* )
       | (?:process\.env\.\w+|ENV\[["']\w+["']\]) \s* (?:\|\||\?\?) \s* )?"""
-    % _LOOK_UP
+    % (_TO_DEFAULT, _LOOK_UP)
 )
 _IS_LOOKED_UP = re.compile(_LOOK_UP + rb"""\\?["']\Z""")
 _SETTERS = frozenset({"set", "with", "check", "make", "hash", "verify", "password", "secret", "api"})
@@ -56,7 +60,13 @@ _VALUE_FIRST = re.compile(
 )
 _NESTED_VALUE = re.compile(rb":[ \t]*\r?\n[ \t]+(?:value|default):[ \t]+")
 _NEXT_ITEM = re.compile(rb"""["']?[ \t]*\r?\n[ \t]*- +(?![\w.-]+:\s)""")
-_FLAG_DEFAULT = re.compile(rb"[^()]{0,200}?\bdefault=")
+_DEFAULT_ARGUMENT = re.compile(_TO_DEFAULT)
+_EARLIER_TARGETS = re.compile(rb"[ \t]*(?:(?:var|let|const|local|my) )?[(\[]?((?:[\w.$]+, ?)*)\$?")
+_LATER_TARGETS = re.compile(rb"((?:, ?[\w.$]+)*)[)\]]? ?:?= ?[(\[]?")
+_TUPLE_ITEM = rb"\s*+((?:(?![,=;#\n]|//)%b){1,200}+)" % _ARGUMENT_PART
+_UNION = re.compile(rb"""["']\s*\|\s*(?:["']|null\b|undefined\b)""")
+_FAIL_KEY = re.compile(rb"""(?i)\bfail["']?[ ]?(?:=>|[:=])[ ]?["']""")
+_ROUTE = re.compile(rb"""\b(?:get|post|put|patch|delete|match)[ (]["'][\w/:]*\Z""")
 _ELEMENT = re.compile(rb"""(?:\s+[\w:-]+="[^"]*")*?(?:\s*(?P<tag>>)|\s+[vV]alue=)""")
 _DEFAULT = re.compile(rb"\$\{[\w.-]+(?::[-=]|:(?![?+])|-)(.+)\}")
 _ADJACENT = re.compile(rb"\s+(?=[\"'])")
@@ -134,6 +144,8 @@ class _Mention:
             and (element := _ELEMENT.match(data, self.end))
         ):
             yield self._paired(element)
+        elif not is_setting and (item := self._tuple_item()):
+            yield self._in_code(item)
         elif link := (_PLAIN_LINK if is_setting else _LINK).match(data, closed):
             yield from self._linked(link)
         elif data[closed : closed + 1] == b"," and (self.name.startswith("--") or _IS_LOOKED_UP.search(before[-24:])):
@@ -148,8 +160,19 @@ class _Mention:
         elif closed == self.end and (space := _SPACE.match(data, self.end)):
             yield self._after_space(space)
 
+    def _tuple_item(self) -> int | None:
+        """Where the name's own value starts in `user, password = "a", "b"`."""
+        later = _LATER_TARGETS.match(self.source.data, self.end)
+        above, _, line = self._before.rpartition(b"\n")
+        is_in_call = above.rstrip().endswith((b"(", b",")) and not above.endswith(b"var (")
+        earlier = later and not is_in_call and _EARLIER_TARGETS.fullmatch(line.rpartition(b"; ")[2])
+        if not (later and earlier and (commas := (earlier[1] + later[1]).count(b","))):
+            return None
+        items = re.compile(b",".join([_TUPLE_ITEM] * (commas + 1)) + b"(?!=)").match(self.source.data, later.end())
+        return items.start(earlier[1].count(b",") + 1) if items else None
+
     def _next_argument(self, position: int) -> Literal | None:
-        if self.name.startswith("--") and (default := _FLAG_DEFAULT.match(self.source.data, position)):
+        if default := _DEFAULT_ARGUMENT.match(self.source.data, position):
             return self._in_code(default.end())
         item = self._in_code(position)
         return item if item and self.source.data[item.start] != ord("-") and not _is_declared(self._before) else None
@@ -195,9 +218,13 @@ class _Mention:
         source, position, syntax = self.source, link.end(), self._syntax
         if link["sign"] == b":" and re.search(rb"""(?:\?|\bcase|[=!]=|\bin)\s*["']?\Z""", self._before[-12:]):
             return  # A branch of a condition, not a key.
+        if link["sign"] == b"=>" and _ROUTE.search(self._before[-40:]):
+            return
         if self.name.lower().endswith("s") and source.data[position : position + 1] == b"[":
             yield from self._items(position + 1)
         elif literal := self._in_code(position):
+            if _UNION.match(source.data, literal.end):
+                return  # A type.
             yield literal
             while (gap := _ADJACENT.match(source.data, literal.end + 1)) and source.data[position] == ord("("):
                 if not (literal := self._in_code(gap.end())):
@@ -376,7 +403,10 @@ class _Mention:
         may_be_label = (
             syntax is Syntax.MIXED and not re.match(r"[a-z]", value) and not re.search(r"[\d_@#$%^&*]", value)
         )
-        if is_weak or may_be_label or self.source.is_translation:
+        is_outcome = self.name.lower() == "pass" and _FAIL_KEY.search(
+            self.source.data, self.start - len(self._before), literal.end + MAX_LOOK_BACK
+        )
+        if is_weak or may_be_label or is_outcome or self.source.is_translation:
             return values.looks_like_a_password(value)
         return bool(literal.quote) or value not in ("0", "1", "read", "write", "inherit")
 

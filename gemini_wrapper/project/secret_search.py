@@ -6,22 +6,30 @@ from collections.abc import Iterable, Iterator
 from itertools import compress, count
 
 WORD_BYTES = 4
-MAX_SEARCHED_SINGLY = 12
-"""Up to here, one `bytes.find` for each string is faster than the index."""
+MAX_STRIDE = 4
+"""In words."""
+MANY_STRINGS = 1_000
+"""The index grows with the stride, so for more strings than this a long stride costs more than it saves."""
+BLOCK_WORDS = 256
+FINDS_PER_PASS = 16
+"""Looking up every word of a text costs about as much as this many calls of `bytes.find`."""
 
 
 class StringSet:
-    """A string of seven bytes covers an aligned word wherever it stands, so only those words are looked up."""
+    """A long string covers one of every few aligned words wherever it stands, so only those words are looked up."""
 
     def __init__(self, strings: Iterable[bytes]) -> None:
-        every = set(filter(None, strings))
-        has_many = len(every) > MAX_SEARCHED_SINGLY
-        self._indexed = {each for each in every if has_many and len(each) >= 2 * WORD_BYTES - 1}
-        self._single = every - self._indexed
+        every = sorted(set(filter(None, strings)), key=len)
+        longest = MAX_STRIDE if len(every) <= MANY_STRINGS else 2
+        strides = [min((len(each) + 1) // WORD_BYTES - 1, longest) for each in every]
+        # The shortest indexed string sets the stride, so it pays to search for a few short ones singly.
+        plans = [(at + FINDS_PER_PASS / stride, at, stride) for at, stride in enumerate(strides) if stride > 0]
+        _, split, self._stride = min([*plans, (len(every), len(every), 1)])
+        self._single, self._indexed = every[:split], set(every[split:])
         self._places: defaultdict[int, set[tuple[int, int]]] = defaultdict(set)
         for string in self._indexed:
             # Tokens share their beginnings, so the last words tell more.
-            for offset in range(len(string) - 2 * WORD_BYTES + 1, len(string) - WORD_BYTES + 1):
+            for offset in range(len(string) - WORD_BYTES + 1)[-WORD_BYTES * self._stride :]:
                 word = int.from_bytes(string[offset : offset + WORD_BYTES], sys.byteorder)
                 self._places[word].add((offset, len(string)))
 
@@ -38,9 +46,13 @@ class StringSet:
     def _by_words(self, data: bytes) -> Iterator[tuple[int, int]]:
         if not self._indexed:
             return
-        words = memoryview(data)[: len(data) - len(data) % WORD_BYTES].cast("I")
-        for index in compress(count(), map(self._places.__contains__, words)):
-            for offset, length in self._places[words[index]]:
-                start = index * WORD_BYTES - offset
-                if 0 <= start <= len(data) - length and data[start : start + length] in self._indexed:
-                    yield start, start + length
+        words = memoryview(data)[: len(data) - len(data) % WORD_BYTES].cast("I")[:: self._stride]
+        for first in range(0, len(words), BLOCK_WORDS):
+            block = words[first : first + BLOCK_WORDS].tolist()
+            if self._places.keys().isdisjoint(block):
+                continue
+            for index in compress(count(first), map(self._places.__contains__, block)):
+                for offset, length in self._places[words[index]]:
+                    start = index * self._stride * WORD_BYTES - offset
+                    if 0 <= start <= len(data) - length and data[start : start + length] in self._indexed:
+                        yield start, start + length

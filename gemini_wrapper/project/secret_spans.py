@@ -8,7 +8,9 @@ from functools import cache
 from importlib import resources
 from typing import TYPE_CHECKING, NamedTuple
 
+from gemini_wrapper.project.decoding import VISIBLE_NUL
 from gemini_wrapper.project.secret_assignments import assigned_secrets
+from gemini_wrapper.project.secret_columns import column_secrets
 from gemini_wrapper.project.secret_commands import command_secrets, url_passwords
 from gemini_wrapper.project.secret_syntax import Source, Syntax
 from gemini_wrapper.project.secret_values import (
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 __all__ = ["PLACEHOLDER", "Span", "load_scanner", "secret_spans"]
 
+_NUL = VISIBLE_NUL.encode()
 _LEAD = "gemini_wrapper.lead"
 _HOST = re.compile(r"(https?://)?([a-z0-9-]+\.)+[a-z]{2,6}/?")
 _PEM = re.compile(rb"(?s)BEGIN[A-Z0-9 ]{0,40}PRIVATE KEY((?:(?!--- ?(?:BEGIN|END) ).){0,30000}+)")
@@ -45,9 +48,13 @@ class Span(NamedTuple):
 
 
 def secret_spans(data: bytes, origin: str) -> list[Span]:
+    # A NUL parts words, as in a dump of the environment. Spaces of the same length keep the offsets true.
+    data = data.replace(b"\0", b" ")
+    data = data if data.isascii() else data.replace(_NUL, b" " * len(_NUL))
     source = Source(data, origin)
     spans = [*_private_keys(data), *_scanned(source)]
     spans += (Span(each.start, each.end, "password in a url", False) for each in url_passwords(source))
+    spans += (Span(each.start, each.end, "secret in a table", False) for each in column_secrets(source))
     # A catalogue of translations holds only sentences, and a great many that mention a password.
     if not source.origin.endswith((".po", ".pot")):
         named = (each for each in assigned_secrets(source) if not _PEM.search(data, each.start, each.end))

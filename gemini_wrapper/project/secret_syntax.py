@@ -36,7 +36,7 @@ _EXTENSIONS = {
         terraform bicep nix toml json jsonc json5 jsonl jsonnet map proto graphql gql prisma css scss less ps1 psm1 pp
         bzl star cue pycon coffee cr d pas v sv thrift""",
     Syntax.SHELL: """sh bash zsh fish ksh shell console bat cmd dockerfile containerfile makefile mk procfile bashrc
-        zshrc profile bash_profile service crontab""",
+        zshrc profile bash_profile envrc service crontab""",
     Syntax.YAML: "yml yaml sls",
     Syntax.SETTINGS: "properties ini cfg conf cnf env dotenv netrc npmrc pypirc gitconfig s3cfg muttrc msmtprc ovpn",
     Syntax.MARKUP: "xml config csproj props plist xsd wsdl svg html htm xhtml jsp resx xaml pubxml",
@@ -68,14 +68,15 @@ _LONG_TEXT = re.compile(
 def syntax_of(origin: str) -> Syntax:
     if origin.startswith("arguments.") and "/" not in origin and origin[10:] not in _SYNTAXES:
         return Syntax.PROSE
-    parts = origin.rpartition("/")[2].lower().split(".")
+    name = origin.rpartition("/")[2].lower()
+    parts = name.split(".")
     while len(parts) > 1 and parts[-1] in _WRAPPERS:
         parts.pop()
     if parts[-1] in _SYNTAXES:
         return _SYNTAXES[parts[-1]]
     if parts[0] in ("dockerfile", "containerfile"):
         return Syntax.SHELL
-    return Syntax.SETTINGS if "env" in parts else Syntax.PROSE
+    return Syntax.SETTINGS if "env" in parts or name.startswith((".env", ".dev.vars")) else Syntax.PROSE
 
 
 class Source:

@@ -24,6 +24,8 @@ _NO_VALUE = word_set(
     bool object function any bytes hashed redacted unset empty include same-origin"""
 )
 _RULES = re.compile(r"(?:required|nullable|sometimes)\|.*")
+_OUTCOME = re.compile(r"PASS|Pass|(?i:pass(?:ed|ing)|fail(?:ed)?|ok|success|[✓✔✅])")
+_SELECTOR = re.compile(r"""(?:#|[a-z]*\.(?=[a-z]+-))[a-z][A-Za-z_-]*|[a-z]*\[[a-z-]+=\\?["']?[A-Za-z_-]+\\?["']?\]""")
 _LABEL = re.compile(
     r"""(?ix) (?: passwort | kennwort | mot\ de\ passe | contraseña | senha | wachtwoord | hasło | lösenord | пароль
       | 密码 | 密碼 | パスワード | 비밀번호 ) :? """
@@ -66,7 +68,9 @@ def is_blank(value: str) -> bool:
 
 def is_label(value: str, name: str) -> bool:
     """Whether the value speaks of the secret, as a form's label, a constant's own name or a variable's name does."""
-    if _LABEL.fullmatch(value) or _RULES.fullmatch(value):
+    if _LABEL.fullmatch(value) or _RULES.fullmatch(value) or (name.lower() == "pass" and _OUTCOME.fullmatch(value)):
+        return True
+    if _SELECTOR.fullmatch(value) and "password" in words_of(value):
         return True
     if " " in value:
         is_said = _SAID_OF_SECRETS.search(value) or value.endswith((".", ":"))

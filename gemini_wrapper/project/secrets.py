@@ -13,17 +13,23 @@ from gemini_wrapper.project.secret_search import StringSet
 from gemini_wrapper.project.secret_spans import secret_spans
 from gemini_wrapper.project.secret_values import PLACEHOLDER, could_be_code, looks_like_a_password, looks_random
 
+_ENV_FILE = re.compile(
+    r"""(?ix) (?:^|/)
+    (?! (?:[^/]*[._-])? (?:example|sample|template|tm?pl) (?:\.env)? $
+      | [^/]* (?: [._-]dist | \.(?:j2|[cm]?[jt]sx?|pyi?|rb|php|go|java|kt|swift|dart) ) $ )
+    (?: \.env (?:[._-][^/]*)? | [^/]+\.env | \.envrc | \.dev\.vars ) $"""
+)
 _SECRET_FILE = re.compile(
     r"""(?ix) (?:^|/) (?:
-        \.env (?: [._-] (?! (?:.*\.)? (?:example|sample|template|dist)$ ) [^/]* )? | [^/]+\.env | \.envrc | \.dev\.vars
-      | id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)? | [^/]*\.(?:pem|key|p8|p12|pfx|jks|keystore|ppk|kdbx|tfstate(?:\.backup)?)
+        id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)? | [^/]*\.(?:pem|key|p8|p12|pfx|jks|keystore|ppk|kdbx|tfstate(?:\.backup)?)
       | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | \.git-credentials | \.vault-token | oauth_creds\.json
       | \.?credentials(?:\.json)? | client_secret[^/]*\.json | \.docker/config\.json | \.kube/config
       | \.(?:git|ssh|gnupg)/.*
     )$"""
 )
 _COVER = re.compile(f"{PLACEHOLDER.pattern}\n*")
-_INSIDE_A_WORD = re.compile(rb"(?<=\w)(?<!\\[nrt])\w")
+# An escape such as `\n` or `\x00` ends in a letter or digit, but is no part of the next word.
+_INSIDE_A_WORD = re.compile(rb"(?<=\w)(?<!\\[nrt0])(?<!\\x0.)(?<!\\u000.)\w")
 MIN_SPREAD_LENGTH = 8
 MIN_KEY_LENGTH = 16
 
@@ -55,7 +61,7 @@ class KnownSecrets:
                     self._secrets[key] = replace(known, everywhere=True)
 
     def and_also(self, secrets: Iterable[Secret]) -> "KnownSecrets":
-        more = list(secrets)
+        more = [each for each in secrets if self._is_new(each)]
         return KnownSecrets([*self._secrets.values(), *more]) if more else self
 
     def mask(self, text: str) -> str:
@@ -68,6 +74,12 @@ class KnownSecrets:
                 parts += [data[position:start], secret.cover.encode()]
                 position = end
         return b"".join([*parts, data[position:]]).decode(errors="surrogatepass") if parts else text
+
+    def _is_new(self, secret: Secret) -> bool:
+        """Each prompt brings its files' secrets again, which must not cost a new index."""
+        return secret.everywhere or (
+            _encoded(secret.value) not in self._secrets and bool(_reach(secret.value, secret.certain))
+        )
 
     @cached_property
     def _values(self) -> StringSet:
@@ -107,8 +119,13 @@ def _encoded(text: str) -> bytes:
 NO_SECRETS = KnownSecrets()
 
 
+def is_env_file(path: str) -> bool:
+    """A template or a source file is none, whatever the rest of its name."""
+    return bool(_ENV_FILE.search(path))
+
+
 def is_secret_file(path: str) -> bool:
-    return bool(_SECRET_FILE.search(path))
+    return is_env_file(path) or bool(_SECRET_FILE.search(path))
 
 
 def placeholder(origin: str, number: int) -> str:

@@ -1,26 +1,30 @@
 """Keeping out of a test run's output what the tests can read and a model must not."""
 
+import codecs
 import contextlib
 import json
 import os
 import posixpath
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from urllib.parse import unquote
 
 from gemini_wrapper.project.layout import folders_above
 from gemini_wrapper.project.reading import SkippedError, read_bytes, to_document
 from gemini_wrapper.project.secret_names import Evidence, evidence_of
 from gemini_wrapper.project.secret_values import is_blank, is_reference, looks_random
-from gemini_wrapper.project.secrets import Secret, is_secret_file, mask, placeholder
+from gemini_wrapper.project.secrets import Secret, is_env_file, mask, placeholder
 from gemini_wrapper.project.tree import Tree
 
 MAX_SEARCHED_BYTES = 1_000_000
 _SETTING = re.compile(
-    r"""(?m)^(?:export )?([^#=\n]+)=[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?\s*?$)"""
+    r"""(?m)^(?:export )?([^#=\n]+?)(?:=|:[ \t])[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*?)(?:[ \t]+#.*)?\s*?$)"""
 )
 _SECRET_NAME = re.compile(r"(?i)(?:^|_)(?:key|pin|salt|pepper|auth|otp|code|credentials?)\d*\s*$")
 _NO_WORD = re.compile(r"(?=.*[A-Za-z])(?=.*[\d!@#$%^&*+?]).{4,}")
+_WIDE_TEXT = re.compile(r"(?<!\w)(?:[^\0]\0){3,}")
 
 
 class OutputFilter:
@@ -32,15 +36,18 @@ class OutputFilter:
             with contextlib.suppress(SkippedError):
                 path = os.path.relpath(file, tree.base)
                 data = read_bytes(os.path.realpath(file), MAX_SEARCHED_BYTES)
-                document = to_document(path, data, named=False)
-                found += document.masked().secrets
-                if is_secret_file(name := os.path.basename(file)) and "env" in name:  # noqa: PTH119
-                    settings += _settings(document.text, path)
+                is_env = is_env_file(path)
+                # A NUL would have the file skipped as binary, though tests can still read its values.
+                document = to_document(path, _without_nuls(data) if is_env else data, named=False)
+                found += (secrets := document.masked().secrets)
+                if is_env:
+                    settings += (form for each in (*secrets, *_settings(document.text, path)) for form in _shown(each))
         tree.reader.learn(found)
         self._known = tree.reader.known.and_also(settings)
         self._private = [Path(os.path.relpath(tree.base / path, folder)).as_posix() for path in tree.private]
 
     def masked(self, output: str) -> str:
+        output = _WIDE_TEXT.sub(lambda utf16: utf16[0][::2], output) if "\0" in output else output
         return self._known.mask(mask(output, "tests")[0])
 
     def trace(self, output: str) -> str:
@@ -65,6 +72,15 @@ def _settings(text: str, path: str) -> Iterator[Secret]:
             continue
         is_sure = evidence > Evidence.WEAK or bool(_SECRET_NAME.search(name))
         if is_sure or _NO_WORD.fullmatch(value) or looks_random(value) or (evidence and len(value) > 3):
-            # A failure shows a string as its language writes it.
-            for shown in {value, repr(value)[1:-1], json.dumps(value)[1:-1]}:
-                yield Secret(placeholder(f"{path} settings", number), "setting", is_sure, shown, everywhere=True)
+            yield Secret(placeholder(f"{path} settings", number), "setting", is_sure, value)
+
+
+def _shown(secret: Secret) -> Iterator[Secret]:
+    """A failure shows a string as its language writes it, and a URL's password decoded."""
+    for value in {secret.value, repr(secret.value)[1:-1], json.dumps(secret.value)[1:-1], unquote(secret.value)}:
+        yield replace(secret, value=value, everywhere=True)
+
+
+def _without_nuls(data: bytes) -> bytes:
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data if is_utf16 else re.sub(rb"\0(?=\w\w+=)", b"\n", data).replace(b"\0", b"")

@@ -94,6 +94,12 @@ def test_secret_files_are_known_by_name():
     assert not any(map(is_secret_file, [".env.example", ".env.test.sample", "env.py", "id_rsa.pub", "credentials.py"]))
 
 
+def test_templates_and_source_files_are_no_env_files():
+    sent = [".env.d.ts", "a/.env.mjs", "example.env", "a/db.sample.env", ".env.tpl", ".env-example", ".env.dist"]
+    assert not any(map(is_secret_file, sent))
+    assert all(map(is_secret_file, ["example.com.env", "example/.env", ".env.json", ".env.sh", ".ssh/example.env"]))
+
+
 async def test_planted_secrets_reach_neither_the_model_nor_the_disk(api, project, home, backend):
     in_env, in_question = noise(30), "ghp" + "_" + noise(36)
     source = "".join(f"{line.format(secret)}  # FLAW\n" for line, secret in LINES) + f'KEY = """{PRIVATE_KEY}"""\n'
