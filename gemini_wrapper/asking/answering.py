@@ -64,8 +64,8 @@ async def answer(
     heard = exchange.heard
     if to_repeat is not None:
         await journal.drop_calls(heard[to_repeat:])
-        tally.stop = None if error else UnreadError(UNANSWERED)
-    elif value is not None and not error:
+        tally.unsettled = None if error else UnreadError(UNANSWERED)
+    elif value is not None and not error and not all(each.is_cached for each in heard):
         await journal.share_calls(heard)
     tally.usage = sum((each.usage for each in heard), Usage())
     tally.warnings = list(dict.fromkeys(note for each in heard for note in each.notes))

@@ -8,6 +8,9 @@ ANCHOR_CHARACTERS = 40
 LOOP_CHARACTERS = 400
 
 _PREAMBLE = r"(?:[A-Z][^\n`]{0,200}[:.]\n+)?"
+_INTRODUCTION = r"(?:(?:Here|Sure|Below|Certainly)\b[^\n`]{0,200}[:.]\n+)?"
+_REMARK = r"(?:\n+[A-Z][^\n]{0,200}[.!?])?"
+_FENCE = "`{3,}|~{3,}"
 _RECEIPTS = re.compile(r"(?m)^.*RECEIPT-[0-9a-f]{0,8}.*\n?")
 
 
@@ -38,12 +41,14 @@ def unwrap(reply: str, markers: Markers, *, may_open_with_fence: bool, may_be_cu
     if is_open and markers.end.startswith(last):
         text = text.removesuffix(last)
 
-    fence = None if ending else re.search(r"(?m)^(`{3,})\S*\s*\Z", outside)
-    opening = re.match(rf"\s*{'' if beginning else _PREAMBLE}(`{{3,}})([\w+#.-]*) *\n", text)
+    fence = None if ending else re.search(rf"(?m)^({_FENCE})\S*\s*\Z", outside)
+    opening = re.match(
+        rf"\s*{_INTRODUCTION if beginning else _PREAMBLE}({_FENCE}) ?([\w+#.-]*)(?:[ :][^\n`]*)?\n", text
+    )
     if opening and (not may_open_with_fence or _wraps_markdown(opening[2], text[opening.end() :])):
         fence, text = opening, text[opening.end() :]
     if fence:
-        remark = "" if may_open_with_fence else r"(?:\n+[A-Z][^\n]{0,200}[.!])?"
+        remark = "" if may_open_with_fence else _REMARK
         closed = re.sub(rf"(?m)^(?:{fence[1]} *{remark}\s*|`+)\Z", "", text)
         text = without_stray_fence(text) if may_open_with_fence and not is_open else closed
     return Unwrapped(text, ending is not None)
@@ -63,23 +68,23 @@ def _wraps_markdown(language: str, rest: str) -> bool:
 
 
 def _fence_left_open(page: str) -> bool | None:
-    """True if only its last line opens a block, as the end of a wrapper does. False if that end came earlier."""
+    """True if a block opens only at its end, as the end of a wrapper does. False if that end came earlier."""
     opened = None
-    for fence in re.finditer(r"(?m)^(`{3,})(.*)$", page):
+    for fence in re.finditer(rf"(?m)^({_FENCE})(.*)$", page):
         if opened is None:
             opened = fence
-        elif len(fence[1]) >= len(opened[1]):
+        elif fence[1].startswith(opened[1]):
             if fence[2].strip():
                 return False
             opened = None
     if opened is None or opened[2].strip():
         return None
-    return not page[opened.end() :].strip() or None
+    return bool(re.fullmatch(rf"{_REMARK}\s*", page[opened.end() :])) or None
 
 
 def without_stray_fence(page: str) -> str:
     """A wrapper that opened before a cut closes in the continuation."""
-    return page.rstrip()[: page.rstrip().rfind("\n") + 1] if _fence_left_open(page) else page
+    return re.sub(rf"(?m)^(?:{_FENCE}) *{_REMARK}\s*\Z", "", page) if _fence_left_open(page) else page
 
 
 def whole_lines(text: str) -> str:

@@ -58,7 +58,7 @@ class Tally:
     skipped: dict[str, str] = field(default_factory=dict)
     sent: set[str] = field(default_factory=set)
     unsent: dict[str, str] = field(default_factory=dict)
-    """Files of a prompt that got no answer. They are unread unless another prompt had them."""
+    """Files of a prompt that got no answer. Those that were gathered are unread, unless another prompt had them."""
     lost: dict[str, str] = field(default_factory=dict)
     """Files that are unread whatever else had them, each with the reason."""
     shards: int = 0
@@ -69,6 +69,8 @@ class Tally:
     failed: set[str] = field(default_factory=set)
     stop: WrapperError | None = None
     """Why the work is not finished."""
+    unsettled: WrapperError | None = None
+    """Why some claims are neither accepted nor rejected. Like an unread file, this stops nothing else."""
     invalid: InvalidAnswerError | None = None
     """The first answer that stayed wrong."""
 
@@ -87,6 +89,7 @@ class Tally:
         self.rejected += other.rejected
         self.ran |= other.ran
         self.failed |= other.failed
+        self.unsettled = self.unsettled or other.unsettled
         for warning in other.warnings:
             self.warn(warning)
         for error in filter(None, (other.stop, other.invalid, outcome.error)):
@@ -112,10 +115,10 @@ class Tally:
     def note_prompt(self, documents: Iterable[Document], *, failure: WrapperError | None = None) -> None:
         """A model's own drafts are not input."""
         own = [each for each in documents if each.note != DRAFT]
-        self._know(own)
         if failure:
             self.unsent |= {each.path: str(failure) for each in own}
         else:
+            self._know(own)
             self.sent |= {each.path for each in own}
 
     def _know(self, documents: Iterable[Document]) -> None:
@@ -124,7 +127,12 @@ class Tally:
 
     @property
     def unread(self) -> dict[str, str]:
-        return {path: why for path, why in self.unsent.items() if path not in self.sent} | self.lost
+        missed = self.documents.keys() - self.sent
+        return {path: why for path, why in self.unsent.items() if path in missed} | self.lost
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self.unsettled or self.unread)
 
     @property
     def is_whole(self) -> bool:
@@ -134,7 +142,7 @@ class Tally:
     def status(self) -> Status:
         if self.stop:
             return "partial" if isinstance(self.stop, _WILL_PASS) or self.steps_done else "failed"
-        if self.unread and (self.steps_done or not self.failed):
+        if self.has_gaps and (self.steps_done or not self.failed):
             return "partial"
         return "invalid" if self.failed else "complete"
 

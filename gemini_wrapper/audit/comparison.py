@@ -12,6 +12,7 @@ from gemini_wrapper.audit.findings import merge, same_claim
 from gemini_wrapper.domain.answers import RecheckAnswer
 from gemini_wrapper.domain.findings import Finding, Fixed
 from gemini_wrapper.domain.results import AnalyzeResult
+from gemini_wrapper.domain.stored import StoredResult
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.formatting import without_empty
 from gemini_wrapper.project.corpus import Corpus
@@ -41,8 +42,9 @@ class Compared:
 
 
 class Comparison:
-    def __init__(self, job: Job, corpus: Corpus, earlier: AnalyzeResult) -> None:
-        if earlier.hashes is None:
+    def __init__(self, job: Job, corpus: Corpus, stored: StoredResult) -> None:
+        earlier = AnalyzeResult.from_stored(stored) if "hashes" in stored.memory else None
+        if earlier is None or earlier.hashes is None:
             raise InputError("since must be the id of a gemini_analyze session that has a result.")
         if earlier.base != job.roots.label(corpus.base):
             raise InputError(f"That audit's paths start from {earlier.base}. Pass that as cwd.")

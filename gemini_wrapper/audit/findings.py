@@ -22,27 +22,32 @@ def located(claim: Claim, locator: Locator) -> Finding:
 
 
 def unlocated(rejection: Rejection, locator: Locator) -> Finding | None:
-    """A serious claim about a real file is not settled by being misquoted, so it is shown all the same."""
+    """A serious claim is not settled by being misquoted or malformed. It is shown, unless its files are invented."""
     item = rejection.item
-    if not (isinstance(item, dict) and is_serious(item) and isinstance(item.get("locations"), list)):
+    if not (isinstance(item, dict) and is_serious(item)):
         return None
-    named = (str(each.get("path")) for each in item["locations"] if isinstance(each, dict))
-    path = next(map(locator.path_meant, filter(locator.has, named)), None)
-    words = {name: str(item.get(name, "")) for name in ("category", "description", "recommendation")}
-    return (
-        Finding.model_validate(
-            words
-            | {"title": rejection.title, "severity": str(item["severity"]).strip().lower(), "path": path}
-            | {
-                "category": words["category"] or "correctness",
-                "unquoted": True,
-                "unlocated": True,
-                "status": "unconfirmed",
-            }
-        )
-        if path
-        else None
+    named = list(_paths_in(item))
+    path = next(map(locator.path_meant, filter(locator.has, named)), None) if named else "."
+    if path is None:
+        return None
+    return Finding(
+        title=rejection.title,
+        severity="critical" if str(item["severity"]).strip().lower() == "critical" else "high",
+        category=str(item.get("category") or "correctness"),
+        description=str(item.get("description", "")),
+        recommendation=str(item.get("recommendation", "")),
+        path=path,
+        unquoted=True,
+        unlocated=True,
+        status="unconfirmed",
     )
+
+
+def _paths_in(node: object) -> Iterator[str]:
+    if isinstance(node, dict):
+        yield from (node[name] for name in ("path", "file") if isinstance(node.get(name), str))
+    for inner in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from _paths_in(inner)
 
 
 def merge(findings: Iterable[Finding]) -> list[Finding]:

@@ -1,11 +1,13 @@
 """Claims about code, with the places that code has checked."""
 
+import re
 from typing import Literal, get_args
 
 from gemini_wrapper.domain.base import FrozenRecord
 
 Severity = Literal["critical", "high", "medium", "low", "info"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+_LESSER = re.compile("(?i)med|mod|low|min|info|warn|nit|note|triv|sugg|none")
 SERIOUS: tuple[Severity, ...] = ("critical", "high")
 
 
@@ -91,5 +93,5 @@ class Fixed(FrozenRecord):
 
 
 def is_serious(item: object) -> bool:
-    """Of an item as a model wrote it, which may not fit its schema."""
-    return isinstance(item, dict) and str(item.get("severity")).strip().lower() in SERIOUS
+    """Of an item as a model wrote it, which may not fit its schema. A severity of its own, such as blocker, counts."""
+    return isinstance(item, dict) and not _LESSER.match(str(item.get("severity", "low")).strip())

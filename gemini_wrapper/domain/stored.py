@@ -39,6 +39,14 @@ class StoredResult(_Common):
     def items(self, name: str) -> list[Json]:
         return self.lists[name].items if name in self.lists else []
 
+    def with_lists(self, more: dict[str, Listing]) -> Self:
+        return self.model_validate(dict(self) | {"lists": self.lists | more})
+
+    def model_post_init(self, _: object) -> None:
+        """A test run counts its `skipped` tests, and a follow-up on it lists the skipped files."""
+        for name in self.head.keys() & self.lists.keys():
+            self.lists[f"{name}_files"] = self.lists.pop(name)
+
 
 @dataclass(frozen=True)
 class Listed:
@@ -72,5 +80,4 @@ class TaskResult(_Common):
     def from_stored(cls, stored: StoredResult) -> Self:
         common = {name: getattr(stored, name) for name in _Common.model_fields}
         lists = {name: listing.items for name, listing in stored.lists.items()}
-        # The head wins over a list that the service has added, such as `skipped`.
         return cls.model_validate(lists | stored.head | stored.memory | common)

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -20,8 +19,6 @@ from gemini_wrapper.project.selecting import path_order, printable
 from gemini_wrapper.project.skips import lfs_object
 
 _LINK, _SUBMODULE = "120000", "160000"
-# These hold a secret only sometimes.
-_MAY_BE_HARMLESS = re.compile(r"(?i)\.(npmrc|pem|envrc)$")
 
 
 class _Entry(NamedTuple):
@@ -86,7 +83,7 @@ def _collect(before: Revision, after: Revision, prefix: str, found: ChangeSet) -
             found.changes[change.path] = change
         except SkippedError as skip:
             found.skipped[label := printable(prefix + (new or old or ""))] = skip.reason
-            if new and skip.reason == "secret_file" and not (_MAY_BE_HARMLESS.search(new) and after.is_clean(new)):
+            if new and skip.reason == "secret_file" and not after.is_harmless(new):
                 found.secret_files.append(label)
 
 
@@ -110,8 +107,8 @@ def _change(old: _Side | None, new: _Side | None) -> Change:
     after = new and new.document()
     try:
         before = old and old.document()
-    except SkippedError:
-        if after is None:
+    except SkippedError as skip:
+        if after is None or skip.reason == "secret_file":  # A new name does not make it sendable.
             raise
         before = None  # What stands there now can be reviewed whole.
     change = masked_change(before, after)

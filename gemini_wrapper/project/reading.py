@@ -26,6 +26,10 @@ _OTHER_SOURCE = re.compile(
     r"(?i)\.(bat|cmd|ps1|psm1|vbs|zsh|ksh|fish|p[lm]|r|jl|sql|groovy|gradle|vue|svelte|pyw|pyx|phtml|jsp|aspx?|erb|"
     r"rake|mm?|fs|vb|clj|erl|cmake|mk|toml|ini|cfg|conf|xml|svg|ipynb)$|(^|/)((docker|make|jenkins|rake|gem)file)$"
 )
+_NEVER_TEXT = re.compile(
+    r"(?i)\.(png|jpe?g|gif|webp|avif|ico|bmp|tiff?|psd|mp[34]|mov|avi|mkv|webm|wav|ogg|flac|woff2?|[ot]tf|fbx|glb|blend|"
+    r"zip|t?gz|xz|7z|bin|onnx|pth?|safetensors|h5|np[yz]|parquet|jar|exe|dll|so)$"
+)
 _IMAGES = ("image/png", "image/jpeg", "image/webp", "image/heic", "image/heif")
 _PDFIUM = threading.Lock()  # The library is not thread-safe, even across documents.
 
@@ -62,7 +66,7 @@ def bytes_or_skip(file: str) -> bytes | SkippedError:
 def to_document(path: str, data: bytes, *, named: bool) -> Document:
     """What cannot be masked, an image or a scanned PDF, is taken only when the caller `named` it."""
     if is_pointer(data):
-        raise SkippedError("pointer")
+        raise SkippedError("binary" if _NEVER_TEXT.search(path) and not named else "pointer")
     if is_office_file(path):
         return _office_document(path, data)
     if data.startswith(b"%PDF-") and not _is_source(path, data):

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
@@ -16,6 +17,9 @@ from gemini_wrapper.project.roots import Roots
 from gemini_wrapper.project.secrets import NO_SECRETS, KnownSecrets
 from gemini_wrapper.project.selecting import Selection, Selector
 from gemini_wrapper.syntax.languages import is_code
+
+_SOMETIMES_SECRET = re.compile(r"(?i)\.(npmrc|pem|envrc)$")
+_HAS_VALUE = re.compile(r"""(?m)^(?![ \t]*(#|(export )?[A-Z][A-Z0-9_]*=(""|'')?[ \t]*$|$))""")
 
 
 class Revision(RelatedFiles):
@@ -32,11 +36,14 @@ class Revision(RelatedFiles):
             return list_files(self.base, self.base)
         return names(git(self.base, "ls-tree", "-r", "-z", "--name-only", self.commit))
 
-    def is_clean(self, path: str) -> bool:
-        """Whether a file that is never sent can be read here, and holds nothing that the scanner would mask."""
+    def is_harmless(self, path: str) -> bool:
+        """Whether a file that is never sent can be read here, and plainly holds no secret."""
         with contextlib.suppress(SkippedError):
             data = self._blobs([path])[path] if self.commit else read_bytes(str(self.base / path))
-            return not self.reader.masked([decoded(path, data)])[0].secrets
+            if isinstance(data, bytes) and path.endswith(".key") and data.startswith(b"PK\3\4"):  # Keynote.
+                return True
+            document = self.reader.masked([decoded(path, data)])[0]
+            return not document.secrets and bool(_SOMETIMES_SECRET.search(path) or not _HAS_VALUE.search(document.text))
         return False
 
     def link_target(self, path: str) -> bytes | SkippedError:

@@ -2,9 +2,9 @@
 
 import array
 import contextlib
-import itertools
 import os
 import posixpath
+from collections import Counter
 from functools import cached_property
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from gemini_wrapper.project.reading import SkippedError, read_bytes, to_document
 from gemini_wrapper.project.secrets import is_secret_file
 
 _HASHED_UNITS = 100
-_END_OF_FILE = 0xFFFF
+_END_OF_FILE = b"\xff\xff"
 
 
 class Repository:
@@ -21,6 +21,7 @@ class Repository:
         """`base` is what the result's paths start from."""
         self._base, self._project = base, project
         self._lines: dict[str, list[str]] = {}
+        self._windows: dict[str, list[tuple[bytes, int]]] = {}
 
     def path_from_root(self, path: str) -> str:
         return posixpath.normpath(posixpath.join(self._prefix, path))
@@ -33,17 +34,12 @@ class Repository:
 
         That is a hash of the 100 UTF-16 units from the line's start, less blanks, and how often it has occurred so far.
         """
-        lines = [each.replace(" ", "").replace("\t", "") for each in self._lines_of(path)]
-
-        def window(index: int) -> bytes:
-            text = "\n".join(each[:_HASHED_UNITS] for each in lines[index : index + _HASHED_UNITS + 1])
-            return f"{text}{chr(_END_OF_FILE)}".encode("utf-16-le", "surrogatepass")[: 2 * _HASHED_UNITS]
-
-        own, value = window(number - 1), 0
-        for unit in itertools.islice(itertools.chain(array.array("H", own), itertools.repeat(0)), _HASHED_UNITS):
+        if path not in self._windows:
+            self._windows[path] = _windows(self._lines_of(path))
+        (window, occurrence), value = self._windows[path][number - 1], 0
+        for unit in array.array("H", window.ljust(2 * _HASHED_UNITS, b"\0")):
             value = (value * 37 + unit) % 2**64
-        alike = (index for index in range(number) if lines[index][:_HASHED_UNITS] == lines[number - 1][:_HASHED_UNITS])
-        return f"{value:x}:{sum(window(index) == own for index in alike)}"
+        return f"{value:x}:{occurrence}"
 
     @cached_property
     def _prefix(self) -> str:
@@ -62,3 +58,14 @@ class Repository:
                     document = to_document(path, read_bytes(str(self._base / path)), named=False)
                     self._lines[path] = [] if document.is_extracted else document.masked().text.split("\n")
         return self._lines[path]
+
+
+def _windows(lines: list[str]) -> list[tuple[bytes, int]]:
+    units = [each.replace(" ", "").replace("\t", "").encode("utf-16-le", "surrogatepass") for each in lines]
+    text, start, found = b"\n\0".join(units) + _END_OF_FILE, 0, []
+    seen: Counter[bytes] = Counter()
+    for line in units:
+        seen[window := text[start : start + 2 * _HASHED_UNITS]] += 1
+        found.append((window, seen[window]))
+        start += len(line) + 2
+    return found

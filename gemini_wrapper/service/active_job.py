@@ -70,7 +70,7 @@ class ActiveJob:
                 if tally.stop:
                     break
                 session.answered = session.turn
-                session.settled = min(session.settled, turn) if tally.unread else turn + 1
+                session.settled = min(session.settled, turn) if tally.has_gaps else turn + 1
         return result
 
     async def _take_turn(self, turn: int) -> StoredResult | None:
@@ -89,10 +89,10 @@ class ActiveJob:
         if tally.stop and self._session.answered >= max(turn, 1):
             return None
         if value is None:
-            return await sessions.read(self._session.id, result_part(turn), StoredResult)
+            return await sessions.result(self._session) if self._session.turn == turn else None
         result: StoredResult = await asyncio.to_thread(value.stored)
         result.read = result.read or list(tally.documents)
-        result.lists |= await asyncio.to_thread(tally.appendix)
+        result = result.with_lists(await asyncio.to_thread(tally.appendix))
         if previous and isinstance(value, ReadingResult) and (earlier := previous.items("rejected")):
             own = result.items("rejected")
             result.lists["rejected"] = Listing(items=[each for each in earlier if each not in own] + own, shown=0)
@@ -123,7 +123,7 @@ class ActiveJob:
             message = f"A bug in gemini-wrapper ({type(error).__name__}). Its standard error has the trace."
             return "failed", Failure(code="internal", message=message), None
         result = None if error else self._working.result()
-        cause = tally.stop or (tally.invalid if result is None else None)
+        cause = tally.stop or tally.unsettled or (tally.invalid if result is None else None)
         return tally.status, Failure.of(cause) if cause else None, result
 
     async def _keep_beating(self) -> None:

@@ -190,6 +190,7 @@ class JobService:
             if message:  # It replaces a message that was never answered.
                 message, known = await masked(message, known)
                 request.messages[session.answered :], self._secrets[session_id] = [str(message)], known
+                session.turn = session.turn and session.answered
             args = TASKS[session.task].arguments.model_validate(request.arguments)
             detach = may_detach and args.detaches()
             self.runtime.get_ready(args, here=not detach)

@@ -55,9 +55,7 @@ class Args(CachedArguments):
 async def run(args: Args, job: Job) -> Outcome[AnalyzeResult]:
     tally = Tally()
     corpus = tally.add(await job.gather(args.selection()))
-    comparison = (
-        Comparison(job, corpus, AnalyzeResult.from_stored(await job.earlier(args.since))) if args.since else None
-    )
+    comparison = Comparison(job, corpus, await job.earlier(args.since)) if args.since else None
     graph = await job.compute(import_graph, corpus.documents) if args.is_structural else None
     reader = await job.compute(Reader, job, corpus, Brief(args.focus, args.depth, args.question), graph)
     verifier = Verifier(job, AmongDocuments(corpus.documents), args.depth)

@@ -83,7 +83,7 @@ async def run(args: Args, job: Job) -> Outcome[ReviewResult]:
             f"Only {counted(len(skipped), 'file')} that cannot be read changed." if skipped else "Nothing has changed."
         )
     result = ReviewResult(
-        verdict=_verdict(verified.findings, changed, is_finished=not (tally.unread or tally.stop)),
+        verdict=_verdict(verified.findings, changed, is_finished=not (tally.has_gaps or tally.stop)),
         summary=summary,
         counts=counts(verified.findings, verified.refuted),
         findings=verified.findings,

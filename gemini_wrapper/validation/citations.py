@@ -80,7 +80,10 @@ class Locator:
             return path
         path = posixpath.normpath(re.sub(r"(:\d+(-\d+)?)+$| \[.*\]$", "", path.strip().replace("\\", "/")))
         longer = [each for each in self._pieces if each.endswith(f"/{path}")]
-        return longer[0] if len(longer) == 1 and path not in self._pieces else path
+        # As a diff or a shell would write it.
+        shorter = [each for each in self._pieces if path in (f"a/{each}", f"b/{each}") or _is_absolute_form(path, each)]
+        meant = longer if len(longer) == 1 else sorted(shorter, key=len)
+        return meant[-1] if meant and path not in self._pieces else path
 
     def _locate(self, path: str, quote: str, symbol: str) -> Match | Miss:
         document = self._shard.documents.get(path)
@@ -110,6 +113,10 @@ class Locator:
             if piece not in self._texts:
                 self._texts[piece] = QuotableText(piece.text)
         return [(piece, span) for piece in pieces for span in self._texts[piece].find(quote)]
+
+
+def _is_absolute_form(path: str, relative: str) -> bool:
+    return path.endswith(f"/{relative}") and bool(re.match("/|[A-Za-z]:/", path))
 
 
 def _line_in_document(piece: Piece, span: Span) -> int:

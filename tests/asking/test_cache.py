@@ -1,6 +1,7 @@
 import pytest
 
 from tests.harness import in_process, module, package, places, write
+from tests.standin.server import Step
 
 
 async def test_the_same_question_about_unchanged_code_costs_nothing_in_a_new_process(tools, api, project, small_shards):
@@ -50,3 +51,22 @@ async def test_an_id_lasts_while_its_code_only_moves(tools, api, project):
     (after,) = (await tools.analyze(path="."))["result"]["findings"]
 
     assert (after["id"], after["line"]) == (before["id"], before["line"] + 1)
+
+
+async def test_resuming_an_older_job_does_not_undo_a_fresh_one(tools, api, project, small_shards):
+    write(project, package(8))
+    api.model.members["findings"] = []
+    api.respond = lambda call: Step(status=400) if call.prompt.markers else None
+    stopped = await tools.analyze(path="src")
+    api.respond = lambda call: None
+    del api.model.members["findings"]
+    fresh = await tools.analyze(path="src", fresh=True)
+    assert (await tools.resume(session_id=stopped["session_id"]))["status"] == "complete"
+    assert (await tools.analyze(path="src"))["result"]["counts"] == fresh["result"]["counts"]
+
+
+async def test_forgetting_a_job_leaves_the_answers_that_it_only_read(tools, project):
+    write(project, package(2))
+    await tools.analyze(path="src")
+    await tools.cancel(session_id=(await tools.analyze(path="src"))["session_id"], forget=True)
+    assert (await tools.analyze(path="src"))["usage"]["calls"] == 0

@@ -172,3 +172,50 @@ async def test_status_checks_and_counts_agree_when_a_file_is_unread(tools, api, 
     reply = await getattr(tools, tool)(**arguments)
     assert (reply["status"], reply["validation"]["checks"]["completeness"]) == ("partial", "failed")
     assert (reply["input"]["unread"], reply["input"]["sent"]) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("change", "path"),
+    [
+        ({"locations": {"path": "app.py", "quote": "request.get(9)"}}, "app.py"),
+        ({"locations": None, "path": "app.py", "quote": "request.get(9)"}, "app.py"),
+        ({"locations": []}, "."),
+        ({"locations": [{"path": "b/app.py", "quote": "not there"}]}, "app.py"),
+        ({"locations": [{"path": "/srv/shop/app.py", "quote": "not there"}]}, "app.py"),
+        ({"severity": "blocker"}, "app.py"),
+    ],
+)
+async def test_a_serious_finding_of_any_shape_is_shown(tools, api, misquoted, change, path):
+    api.model.sloppy = False
+    api.model.members["findings"] = [MISQUOTED | change]
+    api.model.repaired = lambda prompt: {"item_1": MISQUOTED | change}
+    result = (await tools.review(depth="shallow"))["result"]
+    assert (result["verdict"], [each["path"] for each in result["findings"]]) == ("request_changes", [path])
+
+
+async def test_a_repair_that_never_gets_an_answer_does_not_hold_up_a_message(tools, api, misquoted):
+    api.respond = lambda call: Step(blocked=True) if call.prompt.failed_items else None
+    first = await tools.review()
+    api.model.members |= {"findings": lambda prompt: [] if "Why so?" in prompt.text else [MISQUOTED], "answer": "So."}
+    reply = await tools.resume(session_id=first["session_id"], message="Why so?")
+    assert (reply["status"], reply["result"]["answer"]) == ("partial", "So.")
+
+
+async def test_an_importer_of_a_blocked_file_is_not_counted_as_unread(tools, api, project):
+    commit(project, {"a.py": "x = 1\n", "b.py": "y = 1\n", "user.py": "import a\n"})
+    write(project, {"a.py": "x = 2\n", "b.py": "y = 2\n"})
+    api.respond = lambda call: Step(blocked=True) if "a.py.diff" in call.prompt.files else None
+    reply = await tools.review()
+    assert (reply["input"]["files"], reply["input"]["unread"]) == (2, 1)
+
+
+async def test_an_image_in_lfs_and_files_that_only_sound_secret_hold_up_nothing(tools, project):
+    commit(project)
+    commit(project, {"a.py": "x = 1\n", "logo.png": POINTER, ".env.defaults": "A=\n", "talk.key": b"PK\3\4\0\0"})
+    assert (await tools.review(mode="commit"))["result"]["verdict"] == "approve"
+
+
+async def test_renaming_a_secret_file_does_not_send_it(tools, api, project):
+    commit(project, {".env": "STRIPE=correcthorse77battery\n"})
+    git(project, "mv", ".env", ".env.example")
+    assert ((await tools.review())["result"]["verdict"], api.calls) == ("request_changes", [])

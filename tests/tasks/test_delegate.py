@@ -438,3 +438,14 @@ async def test_null_is_an_answer_and_no_answer_is_not_null(tools, agent):
     answered, failed = [await tools.delegate(task="Which?", output_schema=schema, access="read") for _ in range(2)]
     assert answered["result"]["data"] is (await tools.whole(answered))["data"] is None
     assert failed["status"] == "failed" and "data" not in failed.get("result", {})
+
+
+async def test_a_message_that_fails_does_not_show_the_answer_to_the_one_that_it_replaced(tools, api):
+    api.model.members["criteria"] = [{"criterion": 1, "reason": "It is.", "met": "met"}]
+    session = (await tools.delegate(task="Do.", acceptance_criteria=["Short"]))["session_id"]
+    api.model.prose = lambda prompt: "The first.\n"
+    api.respond = lambda call: None if call.prompt.markers else Step(status=400)
+    assert "The first." in str(await tools.resume(session_id=session, message="One?"))
+    api.respond = lambda call: Step(status=400)
+    replies = [await tools.resume(session_id=session, message="Two?"), await tools.status(session_id=session)]
+    assert "The first." not in str([each.get("result") for each in replies])

@@ -244,3 +244,25 @@ async def test_a_resumed_job_that_gets_nowhere_keeps_the_files_that_were_staged(
     api.respond = lambda call: daily_quota()
     reply = await tools.resume(session_id=first["session_id"])
     assert (reply["status"], staged(reply)) == ("partial", {"a.txt": "a\n"})
+
+
+async def test_since_refuses_a_session_that_is_no_audit(tools, api, project):
+    write(project, {"app.py": "x = 1\n"})
+    written = await tools.generate(spec="A shop.", files=writes(api, SHOP))
+    assert (await tools.analyze(path=".", since=written["session_id"]))["error"]["code"] == "invalid_input"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "~~~markdown\n%s~~~\n",
+        '```md title="README.md"\n%s```\n',
+        "Here is the README:\n\n```markdown\n%s```\n\nLet me know if you need more.\n",
+        "%s",
+    ],
+)
+async def test_a_page_loses_its_wrapper_and_the_remarks_around_that(tools, api, form):
+    page = "# Shop\n\n```\nmake\n```\n\nThat is all.\n"
+    api.model.sloppy = False
+    reply = await tools.generate(spec="A page.", files=writes(api, {"README.md": form % page}))
+    assert staged(reply) == {"README.md": page}

@@ -310,3 +310,10 @@ async def test_an_error_outside_the_tests_is_not_reported_as_a_green_run(tools, 
     reply = await tools.test(scope=".", coverage_threshold=0)
     assert "error outside the tests" in reply["result"]["summary"]
     assert "vitest exited with 1" in reply["validation"]["warnings"][-1]
+
+
+async def test_the_skipped_files_of_a_follow_up_are_paged_beside_the_skipped_tests(tools, project, calc):
+    write(project, {"src/calc/logo.bin": b"\0\1\2" * 9})
+    session = (await tools.test(scope="src"))["session_id"]
+    whole = await tools.whole(await tools.resume(session_id=session, message="Why?"))
+    assert whole["skipped"] == 1 and {"path": "src/calc/logo.bin", "reason": "binary"} in whole["skipped_files"]

@@ -11,6 +11,12 @@ from tests.tasks.test_generate import staged, writes
 
 HUNDRED = module("f", functions=100)
 CLASS = "class Cart:\n    def total(self):\n        return 1\n\n    def clear(self):\n        self.items = []\n"
+TABLE, ROUTE = "CREATE TABLE %s (\n  id int\n);\n", "app.get('/%s', show);\n"
+SUITE, CASE = "describe('x', () => {\n%s});\n", "  it('%s', () => {\n    check();\n  });\n"
+
+
+def blocks(form, names):
+    return "".join(form % name for name in names)
 
 
 @pytest.mark.parametrize(
@@ -38,7 +44,21 @@ CLASS = "class Cart:\n    def total(self):\n        return 1\n\n    def clear(se
         ),
         ("package.json", '{"scripts": {"a": 1, "b": 2}}', '{"scripts": {"a": 1}}', ["scripts.b"]),
         ("README.md", "# Shop\n\n## Use\n\nSo.\n", "# Shop\n", ["Use"]),
-        ("a.sql", "".join(f"SELECT {n};\n" for n in range(60)), "SELECT 0;\n-- and so on\n", ["most lines"]),
+        ("README.md", "# Shop\n\n## Instalation\n", "# Shop\n\n## Installation\n", []),
+        ("a.txt", "".join(f"Line {n}.\n" for n in range(60)), "Line 0.\nAnd so on.\n", ["most lines"]),
+        ("a.py", CLASS, CLASS.replace("self.items = []", "# As before.\n        return None"), ["Cart.clear"]),
+        ("a.py", "A = 'MASKED_SECRET_3fa9c1'\n", "A = 'x'  # MASKED_SECRET_3fa9c1\n", ["MASKED_SECRET_3fa9c1"]),
+        ("a.sql", blocks(TABLE, "abc"), blocks(TABLE, "a") + "-- so on\n", ["CREATE TABLE b (", "CREATE TABLE c ("]),
+        ("a.sql", blocks(TABLE, "abc"), blocks(TABLE, "cabd").replace("CREATE TABLE", "create table"), []),
+        ("a.js", blocks(ROUTE, "ab"), blocks(ROUTE, "a"), ["app.get('/b' show);"]),
+        ("a.js", SUITE % blocks(CASE, "ab"), SUITE % blocks(CASE, "b"), ["it('a' () => {"]),
+        ("a.css", "#a { top: 0 }\n#b { top: 0 }\n", "#a { top: 1px }\n", ["#b { top: 0 }"]),
+        ("a.ini", "[a]\nx = 1\n[b]\n", "; Ours.\n[a]\nx = 2\n", ["[b]"]),
+        ("a.yml", "kind: A\n---\nkind: B\n", "kind: A\n", ["kind: B"]),
+        ("a.yml", "a:\n  b:\n    c: 1\nd: 1\n", "d: 1\n", ["a"]),
+        ("a.ts", "export * from './a';\nexport * from './b';\n", "export * from './a';\n", ["export * from './b';"]),
+        ("a.py", "import os\n# Old.\nrun()\n", "def main():\n    run()\n", []),
+        ("a.py", "def f():\n    if debug:\n        log()\n    go()\n", "def f():\n    go()\n", []),
     ],
 )
 def test_what_is_gone_is_judged_by_the_code(path, before, after, removed):
@@ -71,6 +91,16 @@ async def test_a_declared_removal_is_valid_listed_and_remembered_by_a_follow_up(
     assert staged(reply) == texts and reply["result"]["files"][0]["removed_names"] == ["f_98", "f_99"]
     api.respond = lambda call: None
     assert (await tools.resume(session_id=reply["session_id"], message="Again."))["status"] == "complete"
+
+
+@pytest.mark.parametrize(
+    ("names", "status"), [("orders", "invalid"), ("orders, user", "invalid"), ("orders, users", "complete")]
+)
+async def test_a_block_is_declared_by_a_part_of_its_first_line(tools, api, project, names, status):
+    write(project, {"a.sql": blocks(TABLE, ["items", "orders", "users"])})
+    files = writes(api, {"a.sql": blocks(TABLE, ["items"])})
+    declaring(api, lambda prompt: names)
+    assert (await tools.generate(spec="Drop two.", files=files))["status"] == status
 
 
 async def test_a_secret_is_overwritten_only_if_that_is_declared_and_then_the_reply_says_so(tools, api, project):
