@@ -78,12 +78,19 @@ def render(
     slot = f"<files {secrets.randbits(64)}>"
     given = {"files": packed and slot, "delimiter": packed and packed.delimiter, "schema": schema and schema.definition}
     frame, _ = mask(_fill(template, {**variables, **given}), "prompt")
-    # Files that were read apart do not know each other's secrets.
-    own = list(secrets_of(shard.documents.values() if shard else ()))
-    text = known.and_also(own).mask(frame)
-    text = text.replace(slot, KnownSecrets(own).mask(packed.text)) if packed else text
+    documents = list(shard.documents.values()) if shard else []
+    text = known.and_also(secrets_of(documents)).mask(frame)
+    text = text.replace(slot, _without_each_others_secrets(documents, packed.text)) if packed else text
     attachments = tuple((each.mime_type, each.data) for each in packed.attachments) if packed else ()
     return Prompt(text, schema, shard, packed, attachments, background=variables.get("folder_map", ""))
+
+
+def _without_each_others_secrets(documents: list[Document], text: str) -> str:
+    """Files that were read together have lost those already, though their names have not."""
+    own = list(secrets_of(documents))
+    known, names = KnownSecrets(own), "\n".join(f"{each.path} {each.note}" for each in documents)
+    is_done = all(searched.and_also(own) is searched for searched in {each.searched_for for each in documents})
+    return text if is_done and known.mask(names) == names else known.mask(text)
 
 
 def _fill(template: str, variables: Variables) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from gemini_wrapper.project.secrets import KnownSecrets, Secret, mask
+from gemini_wrapper.project.secrets import NO_SECRETS, KnownSecrets, Secret, mask
 from gemini_wrapper.syntax.languages import GRAMMARS, language_of
 from gemini_wrapper.syntax.outline import Outline, outline
 from gemini_wrapper.syntax.parse_pool import parse_each
@@ -61,6 +61,7 @@ class Document:
     """The text was drawn out of another format, so writing it to the file would destroy that."""
     _outline: list[Outline] = field(default_factory=list, init=False, repr=False)
     """Empty until it is made."""
+    _searched_for: list[KnownSecrets] = field(default_factory=lambda: [NO_SECRETS], init=False, repr=False)
 
     @cached_property
     def language(self) -> str | None:
@@ -96,8 +97,15 @@ class Document:
         return replace(self, text=text, secrets=secrets) if secrets else self
 
     def without(self, known: KnownSecrets) -> "Document":
-        text = known.mask(self.text)
-        return self if text is self.text else replace(self, text=text)
+        text = self.text if known.fingerprint == self.searched_for.fingerprint else known.mask(self.text)
+        document = self if text is self.text else replace(self, text=text)
+        document._searched_for[0] = known
+        return document
+
+    @property
+    def searched_for(self) -> KnownSecrets:
+        """Secrets that the text is known not to hold, so that it need not be searched again."""
+        return self._searched_for[0]
 
     def position(self, line: int) -> dict[str, int]:
         """Where a reader finds `line` of the text: that line, or a line of a cell or page."""

@@ -75,6 +75,10 @@ class KnownSecrets:
                 position = end
         return b"".join([*parts, data[position:]]).decode(errors="surrogatepass") if parts else text
 
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(*(f"{each!r} {each.value!r}" for each in self._secrets.values()))
+
     def _is_new(self, secret: Secret) -> bool:
         """Each prompt brings its files' secrets again, which must not cost a new index."""
         return secret.everywhere or (

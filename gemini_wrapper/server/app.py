@@ -1,4 +1,4 @@
-"""The MCP server: the tools of `jobs`, and nothing of its own."""
+"""The MCP server: the tools of `service`, and nothing of its own."""
 
 import time
 from typing import Any
