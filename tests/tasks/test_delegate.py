@@ -204,7 +204,7 @@ async def test_two_writing_agents_run_at_once_and_both_apply(tools, agent, proje
 
 
 async def test_an_agent_resumes_its_own_session_with_its_edits_and_a_users_edit_is_never_overwritten(agent, project):
-    write(project, {"app.py": "FIRST_READ = 1\n"})
+    write(project, {"app.py": "x = 1  # FIRST_READ\n"})
     agent.script(agent.reads("app.py"), agent.writes("app.py", "x = 2\n"))
     async with in_process() as tools:
         first = await tools.delegate(task="Edit.", access="write")
