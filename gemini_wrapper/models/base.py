@@ -1,4 +1,4 @@
-"""What the engine needs from any way of reaching a model."""
+"""What a job needs from any way of reaching a model."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -52,7 +52,7 @@ class Source:
     url: str
     title: str
     supports: tuple[str, ...] = ()
-    """The passages of the answer that the engine ties to it."""
+    """The passages of the answer that the search engine ties to it."""
 
 
 @dataclass(frozen=True)

@@ -58,19 +58,7 @@ class Revision(RelatedFiles):
 
     def mentioning(self, words: Collection[str]) -> list[str]:
         where = [self.commit] if self.commit else ["--untracked"]
-        options = (
-            "grep",
-            "-z",
-            "-l",
-            "-I",
-            "-w",
-            "-F",
-            "--no-textconv",
-            "--no-full-name",
-            "--no-recurse-submodules",
-            "-f",
-            "-",
-        )
+        options = ("grep", "-zlIwF", "--no-textconv", "--no-full-name", "--no-recurse-submodules", "-f", "-")
         found = git(self.base, *options, *where, stdin=os.fsencode("\n".join(words))) if words else None
         return [path for each in names(found) if is_code(path := each.removeprefix(f"{self.commit}:"))]
 

@@ -25,7 +25,7 @@ class Turn:
     searches: int = 0
     response: Json = field(default_factory=dict)
     refusal: tuple[int, str] | None = None
-    """The status and body of a refusal for which the turn was ended, so that the engine does the waiting."""
+    """The status and body of a refusal for which the turn was ended, so that our wrappers do the waiting."""
 
     def hear(self, update: Json) -> None:
         if not (self.silence.expired() or self.refusal):

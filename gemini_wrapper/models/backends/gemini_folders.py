@@ -84,7 +84,7 @@ def _settings(access: Access) -> Json:
             "skipNextSpeakerCheck": True,
             "maxSessionTurns": turns,
         },
-        # The engine retries, since it alone knows what the other calls are doing. An agent's run is too long to repeat.
+        # We retry, since only we know what the other calls are doing. An agent's run is too long to repeat.
         "general": {
             "maxAttempts": 5 if access in ("read", "write") else 1,
             "enableAutoUpdate": False,

@@ -16,6 +16,7 @@ from gemini_wrapper.tasks.delegate.assignment import Assignment, Done
 from gemini_wrapper.tasks.delegate.project import Project
 
 CONTEXT_TOKENS = 100_000
+_OUR_SETTINGS = ".gemini/settings.json"
 _DELETION = re.compile(r"(?m)^DELETE: `?(.+?)`?\n?$")
 
 
@@ -52,9 +53,7 @@ async def _in_copy(assignment: Assignment, project: Project, briefing: Briefing)
             done = (said or before).model_copy(update=changes)
             if assignment.access == "write":
                 made = await job.compute(copy.edits)
-                for path in sorted(
-                    set(filter(is_agent_configuration, made)) - {".gemini/settings.json"}
-                ):  # That is ours.
+                for path in sorted(set(filter(is_agent_configuration, made)) - {_OUR_SETTINGS}):
                     tally.warn(f"{path} was not staged, as a delegate may not write what configures an agent.")
                 allowed = {path: text for path, text in made.items() if not is_agent_configuration(path)}
                 deleted = dict.fromkeys(_DELETION.findall(transcript))
