@@ -15,9 +15,10 @@ from gemini_wrapper.asking.continuation import (
     without_stray_fence,
 )
 from gemini_wrapper.asking.exchange import NO_RECEIPTS, Exchange, RetryBudget
+from gemini_wrapper.asking.outcome import Outcome
 from gemini_wrapper.asking.prompts import Prompt
 from gemini_wrapper.asking.repair import repaired
-from gemini_wrapper.errors import UnfinishedError, UnreadError
+from gemini_wrapper.errors import InvalidAnswerError, UnfinishedError, UnreadError
 from gemini_wrapper.validation.problems import Problem, still_invalid
 
 # So short a start may be only a preamble, and is cheap to write again.
@@ -59,6 +60,14 @@ async def ask_text(exchange: Exchange, prompt: Prompt, check: TextCheck | None, 
     if problems:
         raise still_invalid(problems, text)
     return text
+
+
+def last_draft(written: Outcome[Text | None]) -> tuple[Text | None, tuple[str, ...]]:
+    """The text, even if it stayed wrong, and what is wrong with it."""
+    error = written.error
+    if not isinstance(error, InvalidAnswerError):
+        return written.value, ()
+    return error.answer if isinstance(error.answer, Text) else None, error.problems
 
 
 async def _whole_text(exchange: Exchange, prompt: Prompt, markers: Markers, *, is_markdown: bool) -> str:

@@ -9,7 +9,7 @@ from functools import cached_property
 from gemini_wrapper.asking.job import Job
 from gemini_wrapper.asking.outcome import Outcome, Tally
 from gemini_wrapper.asking.prompts import Variables
-from gemini_wrapper.asking.text_answer import Text
+from gemini_wrapper.asking.text_answer import Text, last_draft
 from gemini_wrapper.domain.reply import CheckName
 from gemini_wrapper.domain.results import StagedFile
 from gemini_wrapper.domain.staged import Staged
@@ -88,9 +88,7 @@ class Author:
         variables = {**variables, "path": path, "exists": bool(target.original or kept), "style": style}
         is_markdown = path.lower().endswith((".md", ".mdx", ".markdown"))
         written = await self.job.write(template, variables, shard=shard, check=problems, is_markdown=is_markdown)
-        text, faults = written.value, written.error.problems if isinstance(written.error, InvalidAnswerError) else ()
-        if isinstance(written.error, InvalidAnswerError) and isinstance(written.error.answer, Text):
-            text = written.error.answer
+        text, faults = last_draft(written)
         staged = await self.job.compute(self.staged, target, text.body, faults) if text else None
         return Outcome(staged, written.tally, written.error)
 

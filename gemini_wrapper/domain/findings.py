@@ -76,7 +76,7 @@ class Finding(Cited, _Claim):
     since: Literal["new", "still_present"] | None = None
     source: Literal["scanner"] | None = None
     unlocated: bool = False
-    """Serious, and about a real file, but its quote is not there."""
+    """Serious, and names no invented file, but has no quote that could be matched."""
 
     @property
     def is_doubtful(self) -> bool:

@@ -16,7 +16,7 @@ class Staged(Record):
     """Of the bytes that were read. None if there was no file."""
     problems: list[str] = []
     removed: list[str] = []
-    """The definitions, exports and secrets of the original that its writer has removed on purpose."""
+    """What its writer has removed from the original on purpose: definitions, blocks, secrets and the like."""
 
     @property
     def change(self) -> str:

@@ -33,8 +33,12 @@ def _existing_commit(folder: Path, name: str) -> str:
 
 def _merge_base(folder: Path, base: str | None, commit: str) -> str:
     """With the branch and its remote copies together, since any of them may be missing or behind."""
-    name = base or next((each for each in _main_branches(folder) if _copies_of(folder, each)), "main")
-    tips = _copies_of(folder, name) or [_existing_commit(folder, name)]
+    for name in [base] if base else _main_branches(folder):
+        if tips := _copies_of(folder, name):
+            break
+    else:
+        name = base or "main"
+        tips = [_existing_commit(folder, name)]
     if found := _first_line(git(folder, "merge-base", commit, *tips)):
         return found
     raise InputError(f"{name} shares no history with the commit under review. In a shallow clone, fetch more of it.")

@@ -1,12 +1,12 @@
 """A staged text as the bytes to write: with the file's own secrets, encoding and line ends."""
 
-import difflib
 import re
 from collections import Counter
 from pathlib import Path
 
 from gemini_wrapper.domain.staged import Staged
 from gemini_wrapper.errors import InputError
+from gemini_wrapper.line_diff import LineDiff
 from gemini_wrapper.project.decoding import VISIBLE_NUL, Decoded, likely_encoding
 from gemini_wrapper.project.editorconfig import editorconfig_of
 from gemini_wrapper.project.reading import decode_file
@@ -46,7 +46,7 @@ def _edited(original: bytes, before: Decoded, text: str, encoding: str) -> bytes
     # Matching is slow, and matters only where lines that read the same are stored differently.
     if len(set(old_ends)) > 1 or len(set(old_bytes)) > len(known):
         old_ends.append(usual)
-        for old, new, size in difflib.SequenceMatcher(None, old_lines, lines).get_matching_blocks():
+        for old, new, size in LineDiff(old_lines, lines).get_matching_blocks():
             new_bytes[new : new + size] = old_bytes[old : old + size]
             ends[new : new + size] = old_ends[old : old + size]
     ends[-1] = b""

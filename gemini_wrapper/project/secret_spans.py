@@ -25,8 +25,6 @@ from gemini_wrapper.project.secret_values import (
 if TYPE_CHECKING:
     from kingfisher_sdk import Finding, Scanner
 
-__all__ = ["PLACEHOLDER", "Span", "load_scanner", "secret_spans"]
-
 _NUL = VISIBLE_NUL.encode()
 _LEAD = "gemini_wrapper.lead"
 _HOST = re.compile(r"(https?://)?([a-z0-9-]+\.)+[a-z]{2,6}/?")

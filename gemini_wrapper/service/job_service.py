@@ -160,9 +160,9 @@ class JobService:
     async def _plan(self, task: AnyTask, args: JobArguments, plan: DryRun) -> Reply:
         load_scanner()
         texts = args.model_dump(mode="json", exclude_defaults=True, exclude={"path", "pattern", "scope", "dry_run"})
-        _, known = (
-            await masked(texts) if any(isinstance(each, str | list) for each in texts.values()) else (None, NO_SECRETS)
-        )
+        known = NO_SECRETS
+        if any(isinstance(each, str | list) for each in texts.values()):
+            _, known = await masked(texts)
         job = self.runtime.job(args, self.runtime.roots.allowing(self._typed_roots(args)), known, dry_run=plan)
         tally = Tally()
         tally.add(await task.run(args, job))

@@ -63,10 +63,8 @@ class Runtime:
     ) -> Job:
         journal = Journal(self.sessions, session.id if session else "", lease, caching=args.caching())
         client = partial(ModelClient, monitor=Monitor(), seconds=args.timeout_ms / 1000, store=journal, dry_run=dry_run)
-        first, second = (
-            client(self._route(args, must_be_usable=False), is_first_run=not (session and session.usage)),
-            None,
-        )
+        first = client(self._route(args, must_be_usable=False), is_first_run=not (session and session.usage))
+        second = None
         if self.settings.second_opinion:
             route = self.router.route(self.settings.second_opinion, "auto", "pro", must_be_usable=False)
             second = client(route, is_second_opinion=True)

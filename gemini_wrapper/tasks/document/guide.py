@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from gemini_wrapper.asking.outcome import Outcome, Tally
-from gemini_wrapper.asking.text_answer import Text
+from gemini_wrapper.asking.text_answer import Text, last_draft
 from gemini_wrapper.authoring.author import draft
-from gemini_wrapper.errors import InvalidAnswerError
 from gemini_wrapper.project.documents import Document
 from gemini_wrapper.project.tree import Target
 from gemini_wrapper.reading.briefing import Briefing, brief
@@ -46,11 +45,9 @@ async def write_guide(
         own = {"title": title, "notes": briefing.notes, "earlier": title in earlier, "exists": bool(target.original)}
         drafts = [draft(f"{target.path}#{title}", earlier[title])] if title in earlier else []
         written = await job.write("section", common | own, shard=briefing.with_documents(extra + drafts), check=check)
-        text, error, fault = written.value, written.error, None
-        if isinstance(error, InvalidAnswerError) and isinstance(error.answer, Text):
-            text, fault = error.answer, error.problems[0]
+        text, faults = last_draft(written)
         body = text and re.sub(rf"(?i)\A\s*#+ *{re.escape(title)} *\n", "", text.body).strip()
-        return Outcome((body, fault) if body else None, written.tally, error)
+        return Outcome((body, faults[0] if faults else None) if body else None, written.tally, written.error)
 
     parts = dict(zip(titles, tally.add(await job.each(list(zip(titles, briefings, strict=True)), write)), strict=True))
     sections = {title: part[0] for title, part in parts.items() if part}
