@@ -6,6 +6,7 @@ from gemini_wrapper.errors import RateLimitError, TooLargeError
 from gemini_wrapper.models.pacing import JobQueue, Pacer
 from tests.harness import module, package, until, write
 from tests.standin.google_accounts import limited
+from tests.standin.google_errors import rate_limit
 from tests.standin.server import Step
 
 
@@ -74,3 +75,9 @@ async def test_one_models_pause_does_not_hold_up_another():
     async with asyncio.timeout(5), pacer.admit(JobQueue("other"), 1):
         assert not held.done()
     held.cancel()
+
+
+async def test_a_stated_wait_that_rounds_to_nothing_is_not_taken_for_a_minute(tools, api, project, small_shards):
+    write(project, package())
+    api.script(Step(), rate_limit(0, calls=2))
+    assert (await tools.analyze(path=".", wait_seconds=20))["status"] == "complete"

@@ -18,6 +18,8 @@ from gemini_wrapper.errors import (
 )
 from gemini_wrapper.formatting import clip
 
+SHORTEST_WAIT_SECONDS = 0.05
+"""The service rounds a wait down, as far as 0."""
 LONGEST_WAIT_SECONDS = 300
 BILLING = "https://aistudio.google.com/billing"
 _UNIT_SECONDS = {"h": 3_600, "m": 60, "s": 1, "ms": 0.001}
@@ -91,4 +93,5 @@ def _retry_seconds(text: str) -> float | None:
     """From a duration such as 14h40m7.3s."""
     wait = re.search(r'(?i)(?:retry in |retry after |reset after |"retryDelay":\s*")((?:[\d.]+(?:ms|[hms]))+)', text)
     parts = re.findall(r"(\d+(?:\.\d+)?)(ms|[hms])", wait[1] if wait else "")
-    return sum(float(number) * _UNIT_SECONDS[unit] for number, unit in parts) if parts else None
+    seconds = sum(float(number) * _UNIT_SECONDS[unit] for number, unit in parts)
+    return max(seconds, SHORTEST_WAIT_SECONDS) if parts else None
