@@ -2,7 +2,11 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+from rapidfuzz.distance import Postfix, Prefix
 
 from gemini_wrapper.domain.staged import Staged
 from gemini_wrapper.errors import InputError
@@ -13,6 +17,7 @@ from gemini_wrapper.project.reading import decode_file
 from gemini_wrapper.project.secrets import unmask
 
 _LINE_ENDS = {"lf": "\n", "crlf": "\r\n", "cr": "\r"}
+_REPLACED = re.compile("\ufffd+")
 _CHARSETS = {"utf-8-bom": "utf-8-sig", "latin1": "latin-1", "utf-16le": "utf-16-le", "utf-16be": "utf-16-be"}
 
 
@@ -40,7 +45,10 @@ def _edited(original: bytes, before: Decoded, text: str, encoding: str) -> bytes
     old_lines, lines = (before.text or "").split("\n"), text.split("\n")
     known = dict(zip(old_lines, old_bytes, strict=False))
     nul = "\0" if "\0" in original.decode(encoding, errors="replace") else VISIBLE_NUL
-    new_bytes = [known[line] if line in known else line.replace(VISIBLE_NUL, nul).encode(encoding) for line in lines]
+    strays = [each for line in sorted(known.keys() - set(lines)) for each in _strays(line, known[line], encoding)]
+    new_bytes = [
+        known[line] if line in known else _encoded(line.replace(VISIBLE_NUL, nul), encoding, strays) for line in lines
+    ]
     usual = Counter(old_ends).most_common(1)[0][0] if old_ends else "\n".encode(encoding)
     ends = [usual] * len(lines)
     # Matching is slow, and matters only where lines that read the same are stored differently.
@@ -51,6 +59,37 @@ def _edited(original: bytes, before: Decoded, text: str, encoding: str) -> bytes
             ends[new : new + size] = old_ends[old : old + size]
     ends[-1] = b""
     return before.bom + b"".join(line + end for line, end in zip(new_bytes, ends, strict=True))
+
+
+class _Stray(NamedTuple):
+    """Bytes that are no text in the file's encoding, with the text around them on their line."""
+
+    data: bytes
+    before: str
+    after: str
+
+
+def _strays(line: str, data: bytes, encoding: str) -> Iterator[_Stray]:
+    position = 0
+    for run in _REPLACED.finditer(line):
+        start = position or len(line[: run.start()].encode(encoding))
+        following = line[run.end() :].partition("\ufffd")[0].encode(encoding)
+        end = data.find(following, start + 1) if following else len(data)
+        yield _Stray(data[start:end], line[: run.start()], line[run.end() :])
+        position = end + len(following)
+
+
+def _encoded(line: str, encoding: str, strays: Sequence[_Stray]) -> bytes:
+    """Each stray byte that an edited line still shows is put back, from the old place that reads most like its own."""
+    parts, position = [], 0
+    for run in _REPLACED.finditer(line) if strays else ():
+        likeness = [
+            Postfix.similarity(each.before, line[: run.start()]) + Prefix.similarity(each.after, line[run.end() :])
+            for each in strays
+        ]
+        parts += [line[position : run.start()].encode(encoding), strays[likeness.index(max(likeness))].data]
+        position = run.end()
+    return b"".join([*parts, line[position:].encode(encoding)])
 
 
 def _split(data: bytes, encoding: str) -> tuple[list[bytes], list[bytes]]:

@@ -60,6 +60,9 @@ class KnownSecrets:
                 if secret.everywhere and not known.everywhere:
                     self._secrets[key] = replace(known, everywhere=True)
 
+    def __iter__(self) -> Iterator[Secret]:
+        return iter(self._secrets.values())
+
     def and_also(self, secrets: Iterable[Secret]) -> "KnownSecrets":
         more = [each for each in secrets if self._is_new(each)]
         return KnownSecrets([*self._secrets.values(), *more]) if more else self

@@ -19,10 +19,11 @@ from gemini_wrapper.models.base import Backend
 from gemini_wrapper.models.dry_run import DryRun
 from gemini_wrapper.project.roots import OutsideRootsError
 from gemini_wrapper.project.secret_spans import load_scanner
-from gemini_wrapper.project.secrets import NO_SECRETS, KnownSecrets
+from gemini_wrapper.project.secrets import NO_SECRETS
 from gemini_wrapper.reports.pages import Filter, page
 from gemini_wrapper.service import replies
 from gemini_wrapper.service.applying import apply, finish_interrupted_apply
+from gemini_wrapper.service.argument_secrets import recall, remember
 from gemini_wrapper.service.cleanup import expire
 from gemini_wrapper.service.job_runner import JobRunner, OnProgress
 from gemini_wrapper.service.masking import masked
@@ -60,8 +61,6 @@ class JobService:
         At a terminal the user's own paths are allowed, and a call waits for its job's end.
         """
         self._settings, self._backends, self._store, self._at_terminal = settings, backends, store, at_terminal
-        self._secrets: dict[str, KnownSecrets] = {}
-        """By session, those that its arguments and messages have named. They are never stored."""
         self._expiring: asyncio.Task[None] | None = None
         self._next_expiry = 0.0
 
@@ -145,7 +144,7 @@ class JobService:
         lease = await self._runner.acquire(session.id)
         assert lease
         self.runtime.local_files.allow(session.id, typed)
-        self._secrets[session.id] = known
+        request.secrets_half = remember(known, self.runtime.local_files, session.id)
         await self._runner.launch(session, request, lease, known, detach=args.detaches())
         if time.monotonic() >= self._next_expiry:
             self._expiring = asyncio.create_task(expire(self.runtime))
@@ -186,10 +185,11 @@ class JobService:
             request = await sessions.read(session_id, "order", JobRequest)
             if session is None or request is None:
                 raise StorageError(f"Session {session_id} has lost its arguments. Start the job again.")
-            known = self._secrets.get(session_id, NO_SECRETS)
+            known = recall(request.secrets_half, self.runtime.local_files, session_id)
             if message:  # It replaces a message that was never answered.
                 message, known = await masked(message, known)
-                request.messages[session.answered :], self._secrets[session_id] = [str(message)], known
+                request.messages[session.answered :] = [str(message)]
+                request.secrets_half = remember(known, self.runtime.local_files, session_id)
                 session.turn = session.turn and session.answered
             args = TASKS[session.task].arguments.model_validate(request.arguments)
             detach = may_detach and args.detaches()

@@ -59,15 +59,22 @@ class LocalFiles:
 
     def allow(self, session_id: str, paths: Sequence[Path]) -> None:
         """Paths typed on the command line. They stay here, so that whoever can write to Redis cannot add any."""
+        if paths:
+            self.put_private(session_id, "allowed.json", encode(list(map(str, paths))))
+
+    def allowed(self, session_id: str) -> list[Path]:
+        stored = self.get_private(session_id, "allowed.json")
+        return list(map(Path, decode(stored, f"The list of paths of {session_id}"))) if stored else []
+
+    def put_private(self, session_id: str, name: str, data: bytes) -> None:
         try:
-            if paths:
-                write_atomically(self._own_folder(session_id) / "allowed.json", encode(list(map(str, paths))))
+            write_atomically(self._own_folder(session_id) / name, data)
         except OSError as error:
             raise StorageError(f"Cannot use the session files: {error}") from None
 
-    def allowed(self, session_id: str) -> list[Path]:
-        file = self._own_folder(session_id) / "allowed.json"
-        return list(map(Path, decode(file.read_bytes(), str(file)))) if file.exists() else []
+    def get_private(self, session_id: str, name: str) -> bytes | None:
+        file = self._own_folder(session_id) / name
+        return file.read_bytes() if file.exists() else None
 
     def older_than(self, days: float) -> list[str]:
         """The ids of the records outside the state folder that have not changed for so long."""

@@ -49,6 +49,8 @@ class JobRequest(Record):
     arguments: Json
     messages: list[str] = []
     """Follow-ups, each a turn after the task's own."""
+    secrets_half: str | None = None
+    """Random bytes which, with a file on the machine that ran the job, give the secrets that were masked here."""
 
 
 class Applied(Record):

@@ -95,6 +95,12 @@ async def test_utf8_with_a_stray_byte_is_read_as_utf8_and_keeps_that_byte(tools,
     assert after == before.replace(b"x = 1", "x = 'né'".encode())
 
 
+async def test_stray_bytes_on_an_edited_line_are_kept(tools, api, project):
+    before = "# déjà vérifié à côté\n".encode() + b"x = 1  # caf\xe9 and it\x92s\ny = 1  # na\xefve\n"
+    after = await edited(tools, api, project, before, lambda old: old.replace("= 1", "= 22"))
+    assert after == before.replace(b"= 1", b"= 22")
+
+
 @pytest.mark.parametrize(
     ("before", "encoding"),
     [

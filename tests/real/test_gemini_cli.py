@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -18,6 +19,7 @@ from tests.harness import (
     on_stdio,
     package,
     places,
+    stored_text,
     until,
     write,
 )
@@ -61,6 +63,17 @@ async def test_neither_the_projects_configuration_nor_the_users_tools_are_loaded
     assert [each["name"] for each in api.calls[0].body["tools"][0]["functionDeclarations"]] == ["list_directory"]
     assert "PLANTED" not in api.sent and "diary" not in api.sent
     assert json.loads((home / ".gemini/settings.json").read_text()) == settings
+
+
+async def test_the_users_own_instructions_stay_here_and_their_login_settings_hold(tools, api, project, home):
+    write(project, {"app.py": module("app")})
+    login = '{"security": {"auth": {"selectedType": "gemini-api-key"}}}'
+    write(home, {".gemini/GEMINI.md": "PLANTED", ".gemini/settings.json": login})
+    assert (await tools.analyze(path="."))["status"] == "complete" and "PLANTED" not in api.sent
+
+    its_home = Path(clis()[0].environ()["GEMINI_CLI_HOME"])
+    assert (its_home / ".gemini/settings.json").read_text() == login
+    assert "request.get" not in stored_text(home / ".gemini", its_home)
 
 
 async def test_one_process_serves_many_jobs_with_none_of_our_other_variables(tools, project, home, monkeypatch):

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import shutil
 import stat
 import threading
 import time
@@ -251,6 +252,18 @@ async def test_a_secret_that_only_an_argument_names_is_masked_in_files_and_later
     reply = await tools.analyze(path=".", question='Is password="Wq7!harbour22" used?')
     await tools.resume(session_id=reply["session_id"], message="And Wq7!harbour22 elsewhere?")
     assert len(api.calls) == 2 and "harbour22" not in api.sent
+
+
+async def test_another_process_masks_that_secret_too_though_it_is_stored_nowhere(tools, api, project, home):
+    write(project, {"app.py": 'connect("Wq7!harbour22")\n'})
+    session = (await tools.analyze(path=".", question='Is password="Wq7!harbour22" used?'))["session_id"]
+    async with in_process() as later:
+        assert (await later.resume(session_id=session, message="Where?"))["status"] == "complete"
+        assert "harbour22" not in api.sent + stored_text(home, project / ".claude")
+
+        shutil.rmtree(home / ".local/state/gemini-wrapper/local")  # As on another machine.
+        assert "only the machine" in (await later.resume(session_id=session, message="Why?"))["error"]["message"]
+    assert len(api.calls) == 2
 
 
 async def test_a_backend_and_a_store_can_be_passed_in(project, tmp_path, monkeypatch):

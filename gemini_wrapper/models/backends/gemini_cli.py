@@ -74,7 +74,7 @@ class GeminiCli(GeminiBackend, ProgramBackend):
                 try:
                     turn = await agent.prompt(session, request, silence_seconds=self.settings.silence_seconds)
                 finally:
-                    sources = await asyncio.to_thread(take_traces, session, request.access, self._folders.temporary)
+                    sources = await asyncio.to_thread(take_traces, session, request.access, self._folders)
         except AgentError as error:
             raise self._explain(error, request) from None
         # This stop reason is about the input.
@@ -94,6 +94,7 @@ class GeminiCli(GeminiBackend, ProgramBackend):
     async def _start(self, access: Access) -> Agent:
         folder = self._folders.locked_down(access)
         env = self.environment() | {
+            "GEMINI_CLI_HOME": str(self._folders.home()),
             "GEMINI_CLI_TRUST_WORKSPACE": "true",
             "GEMINI_CLI_NO_RELAUNCH": "true",
             "GEMINI_SYSTEM_MD": str(self._folders.system_prompt),

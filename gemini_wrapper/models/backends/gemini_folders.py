@@ -4,6 +4,8 @@ import contextlib
 import json
 import os
 import re
+import secrets
+from collections.abc import Iterator
 from pathlib import Path
 
 from gemini_wrapper.disk import make_private_folder, write_atomically
@@ -45,6 +47,35 @@ class CliFolders:
         except OSError as error:
             raise CrashError(f"Cannot set up Gemini CLI's folder: {error}") from None
         return folder
+
+    def home(self) -> Path:
+        """The CLI adds the Markdown files of its home to every prompt, unmasked, and no setting stops that.
+
+        So a user who has any gets another home, with links to their login, settings and chats.
+        """
+        theirs, ours = users_folder(), self._top / "home" / ".gemini"
+        if not any(theirs.glob("*.md")):
+            return theirs.parent
+        try:
+            make_private_folder(ours)
+            for stale in {each.name for each in ours.glob("*.json")} - {each.name for each in theirs.glob("*.json")}:
+                (ours / stale).unlink(missing_ok=True)
+            for file in (*theirs.glob("*.json"), *theirs.glob(".env"), *theirs.glob("installation_id")):
+                link = ours / secrets.token_hex(8)
+                # Windows lets only some users make symbolic links.
+                (link.hardlink_to if os.name == "nt" else link.symlink_to)(file)
+                link.replace(ours / file.name)
+            with contextlib.suppress(OSError):
+                (theirs / "tmp").mkdir(exist_ok=True)
+                (ours / "tmp").symlink_to(theirs / "tmp")
+        except OSError as error:
+            raise CrashError(f"Cannot set up Gemini CLI's folder: {error}") from None
+        return ours.parent
+
+    def chats(self) -> Iterator[Path]:
+        """The CLI's records of our prompts, in either home."""
+        for folder in (users_folder(), self._top / "home" / ".gemini"):
+            yield from folder.glob(f"tmp/{APP}-*/chats/*")
 
     def user_adds_folders(self) -> bool:
         """Whether the user's own settings open further folders to every session, which ours cannot take back."""
