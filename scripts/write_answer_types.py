@@ -17,8 +17,9 @@ class ModelAnswer(FrozenRecord):
     schema_name: ClassVar[str]
 """
 SCALARS = {"string": "str", "integer": "int", "boolean": "bool"}
+DEFAULTS = {"array": " = []", "string": ' = ""', "boolean": " = False"}
 # The schemas that only others refer to. A finding is a claim until its quotes have been checked.
-PARTS = {"finding": "Claim", "interface": "Interface", "location": "Location"}
+PARTS = {"finding": "Claim", "interface": "Interface", "location": "Location", "lookup": "Lookup"}
 
 
 def source():
@@ -41,7 +42,7 @@ def source():
         for member, shape in schema["properties"].items():
             if member != "receipts":  # Checked as each reply arrives, and never kept.
                 kind = annotation(shape, prefix + member.replace("ies", "y").removesuffix("s").title())
-                default = "" if member in schema["required"] else " = []" if kind.startswith("list") else ' = ""'
+                default = "" if member in schema["required"] else DEFAULTS[shape.get("type")]
                 lines.append(f"{member}: {kind}{default}")
         classes[name] = f"class {name}({base}):\n" + "".join(f"    {line}\n" for line in lines)
         return name

@@ -12,7 +12,7 @@ from gemini_wrapper.asking.answering import Answer, answer
 from gemini_wrapper.asking.fanout import Fanout, in_parallel
 from gemini_wrapper.asking.journal import Journal
 from gemini_wrapper.asking.outcome import Outcome, Tally
-from gemini_wrapper.asking.prompts import NO_TOOLS, Tools, Variables, render
+from gemini_wrapper.asking.prompts import NO_TOOLS, Addition, Tools, Variables, render
 from gemini_wrapper.asking.text_answer import Text, TextCheck
 from gemini_wrapper.domain.answers import ModelAnswer
 from gemini_wrapper.domain.base import Access, Record
@@ -20,10 +20,12 @@ from gemini_wrapper.domain.stored import StoredResult
 from gemini_wrapper.errors import InputError, StopError, may_concern_one_call
 from gemini_wrapper.formatting import clip
 from gemini_wrapper.hashing import digest
+from gemini_wrapper.index.corpus import IndexedCorpus, gather_or_index, with_files
 from gemini_wrapper.models.client import ModelClient
 from gemini_wrapper.models.dry_run import DryRun
 from gemini_wrapper.project.corpus import Corpus, gather, too_large
 from gemini_wrapper.project.documents import Document, secrets_of
+from gemini_wrapper.project.reader import DocumentReader
 from gemini_wrapper.project.roots import Roots
 from gemini_wrapper.project.secrets import NO_SECRETS, KnownSecrets
 from gemini_wrapper.project.selecting import Selection
@@ -64,6 +66,15 @@ class Job:
         limit = self.settings.max_input_tokens
         return await self.adopt(await self.compute(gather, selection, self.roots, max_tokens=limit, known=self.known))
 
+    async def gather_or_index(self, selection: Selection, *, whole_tokens: int) -> Outcome[Corpus | IndexedCorpus]:
+        """The files if they hold no more than `whole_tokens`, and else their index, however many they are."""
+        reader, limit = DocumentReader(self.known), min(whole_tokens, self.settings.max_input_tokens)
+        found = await self.compute(gather_or_index, selection, self.roots, reader, whole_tokens=limit)
+        if isinstance(found, Corpus):
+            return await self.adopt(found)
+        self.known = reader.known
+        return Outcome(found, (await self.adopt(with_files(found, ()))).tally)
+
     async def adopt(self, corpus: Corpus) -> Outcome[Corpus]:
         """Account for files that the task has read in its own way."""
         return await self.compute(self._adopt, corpus)
@@ -71,10 +82,7 @@ class Job:
     def _adopt(self, corpus: Corpus) -> Outcome[Corpus]:
         if corpus.tokens > self.settings.max_input_tokens:
             raise too_large([(each.path, len(each.text)) for each in corpus.documents], self.settings.max_input_tokens)
-        backend = self.client.target.backend
-        for document in corpus.documents:
-            if document.attachment and not document.attachment.mime_type.startswith(backend.attachment_types):
-                raise InputError(f"{backend.name} cannot be shown {document.path}. Use the backend gemini for it.")
+        self._check_attachments(corpus.documents)
         self.known = self.known.and_also(secrets_of(corpus.documents))
         self._gathered = repr((corpus.base, corpus.selection))
         tally = Tally(
@@ -82,9 +90,14 @@ class Job:
         )
         if gaps := [f"{path}: {remedy}" for path, why in corpus.skipped.items() if (remedy := remedy_for(why))]:
             tally.warn(f"Not read ({len(gaps):,}): {clip(' '.join(gaps[:9]), 380)}")
-        if assumed := [f"{each.path} as {each.assumed_encoding}" for each in corpus.documents if each.assumed_encoding]:
-            tally.warn(f"The encoding had to be assumed ({len(assumed):,}): {clip(', '.join(assumed[:20]), 350)}.")
+        tally.warn_of_encodings(corpus.documents)
         return tally.outcome(corpus, "completeness")
+
+    def _check_attachments(self, documents: Iterable[Document]) -> None:
+        backend = self.client.target.backend
+        for document in documents:
+            if document.attachment and not document.attachment.mime_type.startswith(backend.attachment_types):
+                raise InputError(f"{backend.name} cannot be shown {document.path}. Use the backend gemini for it.")
 
     async def tree(self) -> Tree:
         """Ask for it after gathering, so that the secrets found there are masked in what it reads."""
@@ -98,6 +111,10 @@ class Job:
     def room(self, wanted: int) -> int:
         """As `budget`, for a prompt that cannot be halved: it must also fit the limit learned for a minute."""
         return min(self.budget(wanted), self.client.room)
+
+    def spare(self, used: int) -> int:
+        """How many more tokens a prompt may take."""
+        return max(0, self.client.largest_prompt - FRAME_TOKENS - used)
 
     async def shards(self, documents: Sequence[Document], *, tokens: int, files: int | None = None) -> list[Shard]:
         """Shards with the same boundaries as the last time that these paths were divided."""
@@ -160,11 +177,18 @@ class Job:
         *,
         shard: Shard | None = None,
         check: Callable[[A], Iterable[Problem]] | None = None,
+        additions: Sequence[Addition] | None = None,
     ) -> Outcome[A | None]:
-        """An answer that fits its schema and passes `check`. Items that stay wrong are rejected."""
-        schema = load_schema(shape.schema_name, with_receipts=bool(shard and shard.pieces))
+        """An answer that fits its schema and passes `check`. Items that stay wrong are rejected.
+
+        With `additions`, even none, the model is offered look-ups.
+        """
+        has_files = any(each and each.pieces for each in (shard, *(each.shard for each in additions or ())))
+        schema = load_schema(shape.schema_name, with_receipts=has_files, with_lookups=additions is not None)
         checking = (lambda members: check(shape.model_validate(members))) if check else None
-        outcome = await self.converse(template, variables, schema=schema, shard=shard, check=checking)
+        outcome = await self.converse(
+            template, variables, schema=schema, shard=shard, check=checking, additions=additions or ()
+        )
         return await self.compute(outcome.then, lambda said: shape.model_validate(said.value))
 
     async def write(
@@ -190,9 +214,13 @@ class Job:
         check: AnyCheck | None = None,
         is_markdown: bool = True,
         tools: Tools = NO_TOOLS,
+        additions: Sequence[Addition] = (),
     ) -> Outcome[Answer | None]:
         """What `ask` and `write` are short for. It also takes a caller's schema, web search or a workspace."""
         prompt = await self.compute(render, template, variables, schema=schema, shard=shard, known=self.known)
+        for addition in additions:
+            prompt = await self.compute(prompt.with_addition, addition, self.known)
+        self._check_attachments(prompt.documents)
         outcome = await answer(self.client, self.journal, replace(prompt, tools=tools), check, is_markdown=is_markdown)
         if isinstance(outcome.error, StopError) and not may_concern_one_call(outcome.error):
             self._close()

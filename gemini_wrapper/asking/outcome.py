@@ -57,6 +57,8 @@ class Tally:
     documents: dict[str, Document] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     sent: set[str] = field(default_factory=set)
+    searched: set[str] = field(default_factory=set)
+    """Files that were ranked, and open to look-ups."""
     unsent: dict[str, str] = field(default_factory=dict)
     """Files of a prompt that got no answer. Those that were gathered are unread, unless another prompt had them."""
     lost: dict[str, str] = field(default_factory=dict)
@@ -82,6 +84,7 @@ class Tally:
         self._know(other.documents.values())
         self.skipped |= other.skipped
         self.sent |= other.sent
+        self.searched |= other.searched
         self.unsent |= other.unsent
         self.lost |= other.lost
         self.shards += other.shards
@@ -104,6 +107,10 @@ class Tally:
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
+
+    def warn_of_encodings(self, documents: Iterable[Document]) -> None:
+        if assumed := [f"{each.path} as {each.assumed_encoding}" for each in documents if each.assumed_encoding]:
+            self.warn(f"The encoding had to be assumed ({len(assumed):,}): {clip(', '.join(assumed[:20]), 350)}.")
 
     def fail(self, error: WrapperError) -> None:
         if isinstance(error, InvalidAnswerError):
@@ -158,14 +165,15 @@ class Tally:
 
     def input(self, project: Path | None) -> Input | None:
         unread, skipped = self.unread, self._only_skipped()
-        known = self.documents.keys() | unread.keys()
+        known = self.documents.keys() | unread.keys() | self.searched
         if not (known or skipped):
             return None
-        sent = len(self.sent - unread.keys())
+        sent, searched = len(self.sent - unread.keys()), len(self.searched - self.sent - unread.keys())
         return Input(
             files=len(known) + len(skipped),
             sent=sent,
-            not_sent=len(known) - sent - len(unread) or None,
+            searched=searched or None,
+            not_sent=len(known) - sent - searched - len(unread) or None,
             skipped=Counter(skipped.values()),
             unread=len(unread),
             redactions=sum(len(document.secrets) for document in self.documents.values()),

@@ -35,6 +35,15 @@ NO_TOOLS = Tools()
 
 
 @dataclass(frozen=True)
+class Addition:
+    """More files, with the template that introduces them."""
+
+    template: str
+    variables: Variables
+    shard: Shard
+
+
+@dataclass(frozen=True)
 class Prompt:
     text: str = field(repr=False)
     schema: Schema | None = None
@@ -63,6 +72,17 @@ class Prompt:
     def followed_by(self, template: str, **variables: Any) -> "Prompt":
         """This prompt again with a postscript, which leaves the part that a provider has cached unchanged."""
         return replace(self, text=self.text.rstrip("\n") + "\n\n" + _fill(template, variables))
+
+    def with_addition(self, addition: Addition, known: KnownSecrets) -> "Prompt":
+        """At the end, for the same reason."""
+        more = render(addition.template, addition.variables, shard=addition.shard, known=known)
+        return replace(
+            self,
+            text=self.text.rstrip("\n") + "\n\n" + more.text,
+            shard=Shard((*(self.shard.pieces if self.shard else ()), *addition.shard.pieces)),
+            packed=self.packed + more.packed if self.packed and more.packed else self.packed or more.packed,
+            attachments=self.attachments + more.attachments,
+        )
 
 
 def render(

@@ -15,6 +15,7 @@ from gemini_wrapper.domain.results import AnalyzeResult
 from gemini_wrapper.domain.stored import StoredResult
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.formatting import without_empty
+from gemini_wrapper.index.corpus import IndexedCorpus, with_files
 from gemini_wrapper.project.corpus import Corpus
 from gemini_wrapper.project.documents import Document
 from gemini_wrapper.project.shards import Shard, fitting
@@ -42,15 +43,21 @@ class Compared:
 
 
 class Comparison:
-    def __init__(self, job: Job, corpus: Corpus, stored: StoredResult) -> None:
+    def __init__(self, job: Job, corpus: Corpus | IndexedCorpus, stored: StoredResult) -> None:
         earlier = AnalyzeResult.from_stored(stored) if "hashes" in stored.memory else None
         if earlier is None or earlier.hashes is None:
             raise InputError("since must be the id of a gemini_analyze session that has a result.")
         if earlier.base != job.roots.label(corpus.base):
             raise InputError(f"That audit's paths start from {earlier.base}. Pass that as cwd.")
-        self._job, self._corpus, self._hashes = job, corpus, earlier.hashes
-        self._documents = {document.path: document for document in corpus.documents}
-        self._old = earlier.findings + earlier.not_checked
+        self._job, self._hashes, self._old = job, earlier.hashes, earlier.findings + earlier.not_checked
+        moved = corpus.index.files_with if isinstance(corpus, IndexedCorpus) else lambda _: []
+        gone = (each.first_quoted_line for each in self._old if not os.path.lexists(corpus.base / each.path))
+        paths = [
+            *(path for each in self._old for path in each.paths),
+            *(p for line in gone if line for p in moved(line)),
+        ]
+        self._corpus = with_files(corpus, paths)
+        self._documents = {document.path: document for document in self._corpus.documents}
 
     async def compare(self, found: Sequence[Finding]) -> Outcome[Compared]:
         tally, current = Tally(), {finding.id for finding in found}
@@ -120,7 +127,7 @@ class Comparison:
 
         def judged(answer: RecheckAnswer) -> list[Finding | Fixed]:
             verdicts = {each.finding: each for each in answer.verdicts}
-            afresh = {"needs": (), "status": None, "second_opinion": None, "unlocated": False}
+            afresh = {"needs": (), "status": None, "second_opinion": None, "unverified": None, "unlocated": False}
             return [
                 _fixed(finding, verdict.reason)
                 if verdict.fixed

@@ -1,9 +1,10 @@
 """Having a model read a corpus: hunting through it shard by shard, or understanding it as a whole."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeVar
 
 from gemini_wrapper.asking.job import Job
 from gemini_wrapper.asking.outcome import Outcome, Tally
@@ -16,16 +17,21 @@ from gemini_wrapper.domain.findings import Evidence, Finding
 from gemini_wrapper.domain.results import Turn
 from gemini_wrapper.errors import TooLargeError, UnfinishedError
 from gemini_wrapper.formatting import Json
+from gemini_wrapper.index.graph import ImportGraph
 from gemini_wrapper.project.corpus import Corpus
-from gemini_wrapper.project.graph import ImportGraph
 from gemini_wrapper.project.layout import main_folders
 from gemini_wrapper.project.shards import Piece, Shard
 from gemini_wrapper.reading.budgets import UNDERSTANDING_TOKENS
-from gemini_wrapper.reading.survey import in_shards, nominees, shortlist
+from gemini_wrapper.reading.exploring import Explored, Explorer
+from gemini_wrapper.reading.survey import best_nominees, in_shards, nominees
 from gemini_wrapper.validation.citations import Locator
 from gemini_wrapper.validation.problems import Problem
 
+T = TypeVar("T")
+R = TypeVar("R")
+
 MAPPED_FOLDERS = 60
+LEAST_ROOM = 200
 
 FindingsAnswer = AuditAnswer | SurveyAnswer | QuestionAnswer
 
@@ -41,27 +47,27 @@ class Brief:
 
 
 async def read(
-    job: Job,
+    explorer: Explorer,
     template: str,
     variables: Variables,
     shape: type[FindingsAnswer],
     shard: Shard,
-    locator: Locator,
     earlier: Sequence[Finding] | None = None,
 ) -> Outcome[Reading | None]:
     """One prompt's findings, with their quotes checked. The answer may cite the `earlier` ones by id."""
 
-    def check(answer: FindingsAnswer) -> Iterator[Problem]:
+    def check(answer: FindingsAnswer, locator: Locator) -> Iterator[Problem]:
         yield from locator.problems("findings", (each.locations for each in answer.findings))
         if isinstance(answer, QuestionAnswer):
             yield from locator.problems("evidence", (each.locations for each in answer.evidence))
             yield from unknown_ids(f"{answer.answer} {answer.summary}", earlier) if earlier is not None else ()
 
-    asked = await job.ask(template, variables, shape, shard=shard, check=check)
-    kept = {each: finding for each in asked.tally.rejected if (finding := unlocated(each, locator))}
-    asked.tally.rejected = [each for each in asked.tally.rejected if each not in kept]
+    asked = await explorer.ask(template, variables, shape, shard, check)
 
-    def reading(answer: FindingsAnswer) -> Reading:
+    def reading(explored: Explored[FindingsAnswer]) -> Reading:
+        answer, locator = explored.answer, explored.locator
+        kept = {each: finding for each in asked.tally.rejected if (finding := unlocated(each, locator))}
+        asked.tally.rejected = [each for each in asked.tally.rejected if each not in kept]
         found = [*(located(each, locator) for each in answer.findings), *kept.values()]
         if isinstance(asked.error, UnfinishedError):
             return Reading(findings=found)
@@ -69,10 +75,29 @@ async def read(
         whole = Reading(answer.summary, found, [answer.summary], nominees(shard, [*named, *(f.path for f in found)]))
         if not isinstance(answer, QuestionAnswer):
             return whole
-        evidence = [Evidence(claim=each.claim, **dict(locator.cite(each.locations))) for each in answer.evidence]
-        return replace(whole, answer=answer.answer, evidence=evidence)
+        return replace(
+            whole,
+            answer=answer.answer,
+            evidence=[Evidence(claim=each.claim, **dict(locator.cite(each.locations))) for each in answer.evidence],
+            shown=explored.shard,
+            lookups=explored.lookups,
+            is_settled=not (answer.needs_every_file or explored.wanted_more),
+        )
 
-    return await job.compute(asked.then, reading)
+    return await explorer.job.compute(asked.then, reading)
+
+
+async def in_one_call(
+    job: Job, room: int, choose: Callable[[int], T], ask: Callable[[T], Awaitable[Outcome[R]]]
+) -> Outcome[R]:
+    """`ask` with what `choose` takes for the room, which shrinks until the backend accepts the prompt."""
+    tally = Tally()
+    while (
+        isinstance((outcome := await ask(await job.compute(choose, room))).error, TooLargeError) and room > LEAST_ROOM
+    ):
+        tally.usage += outcome.tally.usage
+        room = min(room // 2, job.room(room))
+    return tally.outcome(tally.add(outcome))
 
 
 class Reader:
@@ -97,18 +122,13 @@ class Reader:
 
     async def conclude(self, earlier: Reading, rankings: Sequence[Sequence[Piece]]) -> Outcome[Reading | None]:
         """One call over the notes and findings, and as many of the files as fit."""
-        tally, room = Tally(), self._job.room(UNDERSTANDING_TOKENS)
-        while True:
-            shard = await self._job.compute(shortlist, rankings, room)
-            outcome = await self._read(QuestionAnswer, shard, earlier)
-            if not (isinstance(outcome.error, TooLargeError) and shard.pieces):
-                break
-            tally.usage += outcome.tally.usage
-            room = min(shard.tokens // 2, self._job.room(room))
-        reading = tally.add(outcome)
-        if reading and shard.cut_paths:
-            tally.warn(f"The answer's call had room for only part of {', '.join(shard.cut_paths)}.")
-        return tally.outcome(reading and replace(reading, nominees=[each for each in shard.pieces if each.is_whole]))
+        tally, job = Tally(), self._job
+        room = min(job.room(UNDERSTANDING_TOKENS), Shard.of(self._corpus.documents).tokens)
+        choose = partial(best_nominees, rankings)
+        reading = tally.add(await in_one_call(job, room, choose, partial(self._read, QuestionAnswer, earlier=earlier)))
+        if reading and reading.shown.cut_paths:
+            tally.warn(f"The answer's call had room for only part of {', '.join(reading.shown.cut_paths)}.")
+        return tally.outcome(reading)
 
     async def _read(
         self, shape: type[FindingsAnswer], shard: Shard, earlier: Reading | None = None
@@ -122,7 +142,7 @@ class Reader:
             "earlier": earlier and so_far(earlier.notes, earlier.findings),
         }
         known = earlier.findings if earlier else None
-        outcome = await read(self._job, shape.schema_name, variables, shape, shard, Locator(shard), known)
+        outcome = await read(Explorer(self._job, None), shape.schema_name, variables, shape, shard, known)
         return outcome.then(
             lambda each: replace(each, notes=[f"{_span(shard)}: {n}" for n in each.notes if shard.pieces])
         )

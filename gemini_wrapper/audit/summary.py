@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from gemini_wrapper.asking.job import Job
 from gemini_wrapper.asking.outcome import Outcome, Tally
 from gemini_wrapper.audit.findings import counts, merge, unknown_ids
+from gemini_wrapper.domain.answers import Lookup
 from gemini_wrapper.domain.findings import Evidence, Finding
 from gemini_wrapper.formatting import Json, clip, counted
-from gemini_wrapper.project.shards import Piece
+from gemini_wrapper.project.shards import Piece, Shard
 from gemini_wrapper.reading.budgets import NOTES_CHARACTERS
 
 LISTED_FINDINGS = 150
@@ -23,6 +24,11 @@ class Reading:
     """The files that matter most."""
     answer: str = ""
     evidence: list[Evidence] = field(default_factory=list)
+    shown: Shard = field(default_factory=lambda: Shard(()))
+    """What the answer was given from."""
+    lookups: list[Lookup] = field(default_factory=list)
+    is_settled: bool = True
+    """False if the model lacked something."""
 
 
 async def summarise(

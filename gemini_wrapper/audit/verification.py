@@ -1,98 +1,115 @@
-"""Having a fresh call try to refute the findings that matter most, with the code around them in view."""
+"""Having a fresh call try to refute each serious or doubtful finding, with the code that decides it in view."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gemini_wrapper.asking.job import Job
 from gemini_wrapper.asking.outcome import Outcome, Tally
 from gemini_wrapper.audit.findings import ranked
-from gemini_wrapper.domain.answers import VerdictAnswer
+from gemini_wrapper.audit.verification_code import code_for
+from gemini_wrapper.domain.answers import VerdictAnswer, VerdictJudgement
 from gemini_wrapper.domain.base import Depth
-from gemini_wrapper.domain.findings import SEVERITIES, Finding, SecondOpinion
+from gemini_wrapper.domain.findings import Finding, SecondOpinion
 from gemini_wrapper.errors import UnreadError
-from gemini_wrapper.formatting import without_empty
+from gemini_wrapper.formatting import Json, without_empty
+from gemini_wrapper.index.related import RelatedCode
 from gemini_wrapper.project.changes import Change
-from gemini_wrapper.project.related_files import RelatedFiles
-from gemini_wrapper.project.shards import Shard, fitting, stretch_around
+from gemini_wrapper.project.shards import Shard
+from gemini_wrapper.reading.exploring import Explorer
 from gemini_wrapper.validation.change_citations import ChangeLocator
 from gemini_wrapper.validation.citations import Locator
-from gemini_wrapper.validation.problems import Problem
+from gemini_wrapper.validation.problems import Problem, numbering_problems
 
-MAX_VERIFIED = {"shallow": 0, "medium": 5, "deep": None}
-FILES_TOKENS = 100_000
+FINDINGS_IN_A_CALL = 5
+TOKENS_FOR_A_FINDING = {"medium": 3_000, "deep": 8_000}
+LOOKUP_TOKENS = 6_000
+TOO_SHALLOW = "Findings are verified at depth medium and deep."
+STOPPED = "The job stopped first."
 
 
 @dataclass(frozen=True)
 class Verified:
     findings: list[Finding] = field(default_factory=list)
-    """Those that should have been examined and were not are unconfirmed."""
+    """Those that should have been examined and were not are unconfirmed, and say why."""
     refuted: list[Finding] = field(default_factory=list)
-    asked: int = 0
 
 
 @dataclass(frozen=True)
 class Verifier:
     job: Job
-    related: RelatedFiles
+    related: Callable[[], RelatedCode]
+    """Called only if there is something to verify."""
     depth: Depth
     changes: Mapping[str, Change] = field(default_factory=dict)
     """In a review, by path."""
     _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def verify(self, found: Sequence[Finding], earlier: Verified | None = None) -> Outcome[Verified]:
-        """`earlier` is a round of the same job, whose calls count against the limit."""
-        tally, earlier, limit = Tally(), earlier or Verified(), MAX_VERIFIED[self.depth]
-        due = sorted((f for f in found if f.is_doubtful), key=lambda f: (SEVERITIES.index(f.severity), not f.needs))
-        chosen = due[: None if limit is None else max(0, limit - earlier.asked)]
-        examined = {each.id: each for each in tally.add(await self.job.each(chosen, self._examine)) if each}
-        judged = [examined.get(each.id) or unconfirmed(each) for each in found]
-        refuted = earlier.refuted + [each for each in judged if each.status == "refuted"]
-        standing = ranked(each for each in judged if each.status != "refuted")
-        return tally.outcome(Verified(standing, refuted, earlier.asked + len(chosen)))
+        """`earlier` is a round of the same job."""
+        tally, is_shallow = Tally(), self.depth == "shallow"
+        groups = _sharing_code([each for each in found if each.is_doubtful and not is_shallow])
+        examined = {f.id: f for group in tally.add(await self.job.each(groups, self._examine)) for f in group or ()}
+        judged = [examined.get(each.id) or unverified(each, TOO_SHALLOW if is_shallow else STOPPED) for each in found]
+        refuted = (earlier.refuted if earlier else []) + [each for each in judged if each.status == "refuted"]
+        return tally.outcome(Verified(ranked(each for each in judged if each.status != "refuted"), refuted))
 
-    async def _examine(self, finding: Finding) -> Outcome[Finding | None]:
+    async def _examine(self, group: list[Finding]) -> Outcome[list[Finding] | None]:
         job = self.job.for_second_opinion()
         async with self._one_at_a_time:
-            shard = await job.compute(self._files_for, finding, min(FILES_TOKENS, job.client.room))
-        changed = {path: self.changes[path] for path in shard.documents if path in self.changes}
-        locator = ChangeLocator(changed, list(shard.documents.values())) if changed else Locator(shard)
+            related = await job.compute(self.related)
+            each_room = TOKENS_FOR_A_FINDING[self.depth]
+            code = await job.compute(code_for, group, related, self.changes, each_room, job.client.room)
 
-        def check(answer: VerdictAnswer) -> Iterator[Problem]:
-            return locator.problems("locations", ([each] for each in answer.locations))
-
-        def judged(answer: VerdictAnswer) -> Finding:
-            cited = (locator.cite([location]) for location in answer.locations)
-            # A verdict either way needs a checked quote, and code that is gone refutes nothing.
-            quote = next((c for c in cited if c.quote and not (c.removed and answer.verdict == "refuted")), None)
-            opinion = SecondOpinion(reason=answer.reason, **dict(quote or {}))
-            return finding.model_copy(
-                update={"status": answer.verdict if quote else "unconfirmed", "second_opinion": opinion}
+        def check(answer: VerdictAnswer, locator: Locator) -> Iterator[Problem]:
+            yield from locator.problems("judgements", (each.locations for each in answer.judgements))
+            yield from numbering_problems(
+                [each.finding for each in answer.judgements], "judgements", "finding", len(group)
             )
 
-        claim = {name: getattr(finding, name) for name in ("title", "description", "path", "quote", "needs")}
-        claim["related"] = [{"path": each.path, "quote": each.quote or None} for each in finding.related]
-        variables = {"finding": without_empty(claim), "is_change": bool(self.changes)}
-        asked = await job.ask("refute", variables, VerdictAnswer, shard=shard, check=check)
+        variables = {"findings": list(map(_claim, group)), "reports": code.reports, "is_change": bool(self.changes)}
+        explorer = Explorer(job, related.index, self._locator, LOOKUP_TOKENS)
+        asked = await explorer.ask("refute", variables, VerdictAnswer, code.shard, check)
         asked.tally.unsent.clear()  # A finding stands without its second opinion.
         if isinstance(asked.error, UnreadError):
-            none = SecondOpinion(reason=f"None could be had. {asked.error}")
-            return Outcome(finding.model_copy(update={"status": "unconfirmed", "second_opinion": none}), asked.tally)
-        return asked.then(judged)
+            return Outcome([unverified(each, str(asked.error)) for each in group], asked.tally)
+        return asked.then(lambda explored: list(_judged(group, explored.answer.judgements, explored.locator)))
 
-    def _files_for(self, finding: Finding, room: int) -> Shard:
-        related = self.related
-        lines = {place.path: place.line or 1 for place in reversed([finding, *finding.related])}
-        own = related.documents(finding.paths)
-        change = self.changes.get(finding.path)
-        others = [change.as_document(most_companion_tokens=0)] if change and change.old else []
-        others += [each for need in finding.needs[:5] for each in related.named(need, finding.path)]
-        others += [each for document in own[:1] for each in related.imported_by(document)[:10]]
-        others += related.importers_of([finding.path])[:10]
-        pieces = [stretch_around(each, lines[each.path], room // 3) for each in own]
-        more = Shard.of([each for each in dict.fromkeys(others) if each not in own])
-        return fitting(Shard((*pieces, *more.pieces)), room)
+    def _locator(self, shard: Shard) -> Locator:
+        changed = {path: self.changes[path] for path in shard.documents if path in self.changes}
+        return ChangeLocator(changed, shard) if changed else Locator(shard)
 
 
-def unconfirmed(finding: Finding) -> Finding:
-    return finding.model_copy(update={"status": "unconfirmed"}) if finding.is_doubtful else finding
+def unverified(finding: Finding, why: str) -> Finding:
+    return finding.model_copy(update={"status": "unconfirmed", "unverified": why}) if finding.is_doubtful else finding
+
+
+def _sharing_code(due: Sequence[Finding]) -> list[list[Finding]]:
+    """By file, so that an edit elsewhere leaves a call as it was, and so in the cache."""
+    files = (
+        list(own) for _, own in itertools.groupby(sorted(due, key=lambda each: each.place), lambda each: each.path)
+    )
+    groups = [own[n : n + FINDINGS_IN_A_CALL] for own in files for n in range(0, len(own), FINDINGS_IN_A_CALL)]
+    return sorted(groups, key=lambda group: not any(each.severity == "critical" for each in group))
+
+
+def _claim(finding: Finding) -> Json:
+    claim = {name: getattr(finding, name) for name in ("title", "description", "path", "quote")}
+    return without_empty(
+        claim | {"related": [{"path": each.path, "quote": each.quote or None} for each in finding.related]}
+    )
+
+
+def _judged(group: Sequence[Finding], judgements: Sequence[VerdictJudgement], locator: Locator) -> Iterator[Finding]:
+    by_number = {each.finding: each for each in judgements}
+    for number, finding in enumerate(group, 1):
+        if (judgement := by_number.get(number)) is None:
+            yield unverified(finding, "The verifier gave no judgement whose quotes are in the code.")
+            continue
+        cited = (locator.cite([location]) for location in judgement.locations)
+        # A verdict either way needs a checked quote, and code that is gone refutes nothing.
+        quote = next((c for c in cited if c.quote and not (c.removed and judgement.verdict == "refuted")), None)
+        opinion = SecondOpinion(reason=judgement.reason, **dict(quote or {}))
+        status = judgement.verdict if quote else "unconfirmed"
+        yield finding.model_copy(update={"status": status, "second_opinion": opinion, "unverified": None})

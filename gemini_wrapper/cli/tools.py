@@ -111,5 +111,6 @@ def _call(
     else:
         show(reply)
     if state == "unsettled" and reply.status == "complete":
-        click.echo("--fail-on: a file in scope was not read, or a serious finding could not be located.", err=True)
+        why = "a file in scope was not read or only searched, or a serious finding could not be located"
+        click.echo(f"--fail-on: {why}.", err=True)
     sys.exit(EXIT_CODES.get(reply.status) or {"passed": 0, "too_severe": TOO_SEVERE}.get(state, EXIT_CODES["partial"]))

@@ -9,6 +9,11 @@ class ModelAnswer(FrozenRecord):
     schema_name: ClassVar[str]
 
 
+class Lookup(FrozenRecord):
+    kind: Literal["definition", "references", "search", "file"]
+    target: str
+
+
 class Location(FrozenRecord):
     path: str
     symbol: str = ""
@@ -32,16 +37,29 @@ class Claim(FrozenRecord):
 
 class QuestionAnswer(ModelAnswer):
     schema_name = "answer"
+    lookups: list[Lookup] = []
     evidence: list[QuestionEvidence]
     findings: list[Claim]
     answer: str
     summary: str
+    needs_every_file: bool = False
 
 
 class AuditAnswer(ModelAnswer):
     schema_name = "audit"
     findings: list[Claim]
     summary: str
+
+
+class ChooseChoice(FrozenRecord):
+    topic: int
+    lookups: list[Lookup]
+    needs_every_file: bool
+
+
+class ChooseAnswer(ModelAnswer):
+    schema_name = "choose"
+    choices: list[ChooseChoice]
 
 
 class CriteriaCriteria(FrozenRecord):
@@ -70,6 +88,7 @@ class DiagnosisGap(FrozenRecord):
 
 class DiagnosisAnswer(ModelAnswer):
     schema_name = "diagnosis"
+    lookups: list[Lookup] = []
     failures: list[DiagnosisFailure]
     gaps: list[DiagnosisGap]
 
@@ -83,6 +102,7 @@ class DialogueResponse(FrozenRecord):
 
 class DialogueAnswer(ModelAnswer):
     schema_name = "dialogue"
+    lookups: list[Lookup] = []
     responses: list[DialogueResponse]
     open_questions: list[str]
     synthesis: str
@@ -183,8 +203,14 @@ class SymbolsAnswer(ModelAnswer):
     entries: list[SymbolsEntry]
 
 
-class VerdictAnswer(ModelAnswer):
-    schema_name = "verdict"
+class VerdictJudgement(FrozenRecord):
+    finding: int
     locations: list[Location]
     reason: str
     verdict: Literal["confirmed", "refuted", "unconfirmed"]
+
+
+class VerdictAnswer(ModelAnswer):
+    schema_name = "verdict"
+    lookups: list[Lookup] = []
+    judgements: list[VerdictJudgement]

@@ -73,6 +73,8 @@ class _Claim(FrozenRecord):
 class Finding(Cited, _Claim):
     status: Literal["confirmed", "refuted", "unconfirmed"] | None = None
     second_opinion: SecondOpinion | None = None
+    unverified: str | None = None
+    """Why it has had no second opinion, though it should have."""
     since: Literal["new", "still_present"] | None = None
     source: Literal["scanner"] | None = None
     unlocated: bool = False

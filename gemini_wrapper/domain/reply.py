@@ -14,10 +14,13 @@ CHECKS: tuple[CheckName, ...] = get_args(CheckName)
 
 
 class Input(Record):
-    """Every file counted in `files` is in exactly one of sent, not_sent, skipped and unread."""
+    """Every file counted in `files` is in exactly one of sent, searched, not_sent, skipped and unread."""
 
     files: int
     sent: int
+    """Whole or in part."""
+    searched: int | None = None
+    """Ranked and open to look-ups, but not shown to a model."""
     not_sent: int | None = None
     """Read here, but not needed by a model."""
     skipped: dict[str, int] = {}

@@ -59,7 +59,6 @@ class ReadingResult(TaskResult):
     conversation: Conversation = []
     notes: Annotated[list[str], Remembered] = []
     """One for each shard read."""
-    key_files: Annotated[list[str], Remembered] = []
     question: Annotated[str | None, Remembered] = None
 
 
@@ -70,6 +69,8 @@ class AnalyzeResult(ReadingResult):
     hashes: Annotated[dict[str, str | None] | None, Remembered] = None
     """Of the files that findings cite, for a later audit to tell whether their code has changed."""
     base: Annotated[str | None, Remembered] = None
+    is_from_search: Annotated[bool, Remembered] = False
+    """Whether some files were only searched, so that the lack of findings shows nothing."""
 
 
 class ReviewResult(ReadingResult):

@@ -41,10 +41,14 @@ class ModelClient:
         return self._fallback.target
 
     @property
+    def largest_prompt(self) -> int:
+        most = self.target.backend.max_prompt_tokens
+        return min(most, self.target.pacer.limits(self.target.model.id).largest_call or most)
+
+    @property
     def room(self) -> int:
         """The most tokens of files for a prompt that cannot be halved, with a third left for the rest of it."""
-        most = self.target.backend.max_prompt_tokens
-        return min(most, self.target.pacer.limits(self.target.model.id).largest_call or most) * 2 // 3
+        return self.largest_prompt * 2 // 3
 
     async def width(self) -> int:
         """How many prompts to work on at once: a few more than can be sent, and more where workers may yet join."""

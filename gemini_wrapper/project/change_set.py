@@ -48,7 +48,6 @@ def changes_between(before: Revision, after: Revision) -> ChangeSet:
     after.reader.learn(secrets_of(document for each in ordered for document in (each.new, each.old)))
     found.changes = {each.path: each.without(after.reader.known) for each in ordered}
     after.reader.learn((), [each.new for each in found.changes.values() if each.new])
-    after.knows_also([each.old.path for each in ordered if each.old and not (each.new and each.old.path == each.path)])
     return found
 
 

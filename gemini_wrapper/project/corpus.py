@@ -34,6 +34,15 @@ class Corpus:
 def gather(selection: Selection, roots: Roots, *, max_tokens: int, known: KnownSecrets = NO_SECRETS) -> Corpus:
     load_scanner()
     base, candidates = select(selection, roots)
+    if (corpus := read_within(max_tokens, selection, base, candidates, known)) is None:
+        raise too_large(_sizes(each for each in candidates if not each.skip), max_tokens)
+    return corpus
+
+
+def read_within(
+    max_tokens: int, selection: Selection, base: Path, candidates: Iterable[Candidate], known: KnownSecrets
+) -> Corpus | None:
+    """None as soon as the files prove to hold more."""
     read: list[Unmasked] = []
     skipped, tokens = {}, 0
     for candidate in candidates:
@@ -46,7 +55,7 @@ def gather(selection: Selection, roots: Roots, *, max_tokens: int, known: KnownS
             continue
         tokens += read[-1].document.tokens
         if tokens > max_tokens:
-            raise too_large(_sizes(each for each in candidates if not (each.skip or each.path in skipped)), max_tokens)
+            return None
     if not read:
         reasons = ", ".join(f"{reason} ({count})" for reason, count in Counter(skipped.values()).items())
         raise InputError(f"Every file in {', '.join(selection.paths)} was skipped: {reasons}.")

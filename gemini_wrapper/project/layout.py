@@ -15,6 +15,10 @@ def is_test(path: str) -> bool:
     return bool(_TEST.search(path))
 
 
+def is_prose(path: str) -> bool:
+    return path.lower().endswith((".md", ".mdx", ".rst", ".txt", ".adoc", ".tex", ".po", ".pot", ".pdf", ".docx"))
+
+
 def folders_above(path: str) -> list[str]:
     return list(itertools.accumulate(filter(None, path.split("/")[:-1]), "{}/{}".format))
 

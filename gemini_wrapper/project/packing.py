@@ -15,8 +15,16 @@ INTERRUPTIBLE_CHARACTERS = 16_000
 class Packed:
     text: str = field(repr=False)
     delimiter: str
-    receipts: tuple[str, str, str]
+    receipts: tuple[str, ...]
     attachments: tuple[Attachment, ...] = field(repr=False)
+
+    def __add__(self, other: "Packed") -> "Packed":
+        return Packed(
+            self.text + other.text,
+            other.delimiter,
+            self.receipts + other.receipts,
+            self.attachments + other.attachments,
+        )
 
     def is_acknowledged_by(self, answer: object) -> bool:
         given = str(answer).lower()
@@ -40,7 +48,7 @@ def _heading(piece: Piece) -> str:
     document = piece.document
     if document.attachment:
         return f"FILE {document.path} [attached as {document.attachment.mime_type}]"
-    heading = f"FILE {document.path}" + (f" [{document.note}]" if document.note else "")
+    heading = f"FILE {document.path}" + "".join(f" [{note}]" for note in (document.note, piece.note) if note)
     if piece.is_whole:
         return heading
     stretch = "start" if piece.start == 0 else "end" if piece.end == len(document.text) else "middle"

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
@@ -42,19 +42,17 @@ class DocumentReader:
         self._learning = threading.Lock()
         self._documents: dict[str, Document | None] = {}
 
-    def documents(self, paths: Iterable[str], load: Load) -> list[Document]:
+    def documents(self, paths: Iterable[str], load: Load, named: Container[str] = ()) -> list[Document]:
         """Those that exist and may be sent. Each is loaded once."""
         wanted, new = list(paths), {}
         for path, data in load([path for path in dict.fromkeys(wanted) if path not in self._documents]).items():
             with contextlib.suppress(SkippedError):
-                new[path] = decoded(printable(path), data)
+                new[path] = decoded(printable(path), data, named=path in named)
         self._documents |= zip(new, self.masked(list(new.values())), strict=True)
         return [document for path in wanted if (document := self._documents.setdefault(path, None))]
 
     def masked(self, files: Sequence[Unmasked]) -> list[Document]:
-        batches = [files[start : start + BATCH] for start in range(0, len(files), BATCH)]
-        with ThreadPoolExecutor(MASKING_THREADS) as pool:
-            documents = list(itertools.chain.from_iterable((pool.map if batches[1:] else map)(_mask, batches)))
+        documents = with_own_secrets_masked(files)
         self.learn(secrets_of(documents))
         return [each.without(self.known) for each in documents]
 
@@ -72,6 +70,12 @@ def decoded(path: str, data: bytes | SkippedError, *, named: bool = False) -> Un
     with _remembered_lock:
         known = _remembered.get(key)
     return Unmasked(key, known or replace(to_document(path, data, named=named), content_hash=content_hash), bool(known))
+
+
+def with_own_secrets_masked(files: Sequence[Unmasked]) -> list[Document]:
+    batches = [files[start : start + BATCH] for start in range(0, len(files), BATCH)]
+    with ThreadPoolExecutor(MASKING_THREADS) as pool:
+        return list(itertools.chain.from_iterable((pool.map if batches[1:] else map)(_mask, batches)))
 
 
 def _mask(batch: Sequence[Unmasked]) -> list[Document]:

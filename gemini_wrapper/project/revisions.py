@@ -4,25 +4,21 @@ import contextlib
 import io
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
 
 from gemini_wrapper.project.documents import Document
 from gemini_wrapper.project.git import git, names
-from gemini_wrapper.project.listing import list_files
 from gemini_wrapper.project.reader import DocumentReader, decoded
 from gemini_wrapper.project.reading import MAX_FILE_BYTES, SkippedError, read_bytes
-from gemini_wrapper.project.related_files import RelatedFiles
 from gemini_wrapper.project.roots import Roots
 from gemini_wrapper.project.secrets import NO_SECRETS, KnownSecrets
-from gemini_wrapper.project.selecting import Selection, Selector
-from gemini_wrapper.syntax.languages import is_code
+from gemini_wrapper.project.selecting import Candidate, Selection, Selector, printable
 
 _SOMETIMES_SECRET = re.compile(r"(?i)\.(npmrc|pem|envrc)$")
 _HAS_VALUE = re.compile(r"""(?m)^(?![ \t]*(#|(export )?[A-Z][A-Z0-9_]*=(""|'')?[ \t]*$|$))""")
 
 
-class Revision(RelatedFiles):
+class Revision:
     """Paths are relative to cwd, and nothing above that is read."""
 
     def __init__(self, roots: Roots, commit: str | None, known: KnownSecrets = NO_SECRETS) -> None:
@@ -30,11 +26,19 @@ class Revision(RelatedFiles):
         self._selector = Selector(Selection((".",)), roots, self.base)
         self.reader = DocumentReader(known)
 
-    @cached_property
-    def paths(self) -> Collection[str]:  # type: ignore[override]
-        if self.commit is None:
-            return list_files(self.base, self.base)
-        return names(git(self.base, "ls-tree", "-r", "-z", "--name-only", self.commit))
+    def candidates(self) -> list[Candidate]:
+        """The files of the working tree."""
+        return list(self._selector.under(self.base))
+
+    def blob_ids(self) -> dict[str, str]:
+        """For each file of the commit that may be sent."""
+        listed = (each.partition("\t") for each in names(git(self.base, "ls-tree", "-r", "-z", str(self.commit))))
+        return {
+            path: facts.split()[2]
+            for facts, _, path in listed
+            if facts.startswith("100") and path == printable(path)
+            if not self._selector.reason_to_skip((self.base / path).as_posix(), named=False)
+        }
 
     def is_harmless(self, path: str) -> bool:
         """Whether a file that is never sent can be read here, and plainly holds no secret."""
@@ -55,12 +59,6 @@ class Revision(RelatedFiles):
 
     def documents(self, paths: Iterable[str]) -> list[Document]:
         return self.reader.documents(paths, self.contents)
-
-    def mentioning(self, words: Collection[str]) -> list[str]:
-        where = [self.commit] if self.commit else ["--untracked"]
-        options = ("grep", "-zlIwF", "--no-textconv", "--no-full-name", "--no-recurse-submodules", "-f", "-")
-        found = git(self.base, *options, *where, stdin=os.fsencode("\n".join(words))) if words else None
-        return [path for each in names(found) if is_code(path := each.removeprefix(f"{self.commit}:"))]
 
     def contents(self, paths: Sequence[str]) -> dict[str, bytes | SkippedError]:
         found: dict[str, bytes | SkippedError] = {}

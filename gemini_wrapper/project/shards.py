@@ -28,6 +28,8 @@ class Piece:
     start: int
     end: int
     part: int = 0
+    note: str = ""
+    """For its heading."""
 
     @property
     def text(self) -> str:
@@ -41,10 +43,14 @@ class Piece:
     def first_line(self) -> int:
         return self.document.text.count("\n", 0, self.start) + 1
 
+    @property
+    def last_line(self) -> int:
+        return self.first_line + self.text.count("\n", 0, -1)
+
     @cached_property
     def tokens(self) -> int:
         own = self.document.tokens + self.document.companion_tokens if self.is_whole else estimate_tokens(self.text)
-        return own + HEADER_TOKENS + len(self.document.path) // 4
+        return own + HEADER_TOKENS * (1 if self.is_whole else 2) + len(self.document.path + self.note) // 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +81,17 @@ class Shard:
 
     def only(self, paths: set[str]) -> "Shard":
         return Shard(tuple(piece for piece in self.pieces if piece.document.path in paths))
+
+    def joined(self, other: "Shard") -> "Shard":
+        """Both, with stretches that meet made one, so that a quote can span them."""
+        by_document: dict[Document, list[Piece]] = {}
+        for piece in sorted((*self.pieces, *other.pieces), key=lambda each: each.start):
+            own = by_document.setdefault(piece.document, [])
+            if own and piece.start <= own[-1].end:
+                own[-1] = Piece(piece.document, own[-1].start, max(own[-1].end, piece.end))
+            else:
+                own.append(piece)
+        return Shard(tuple(itertools.chain.from_iterable(by_document.values())))
 
     def halves(self) -> tuple["Shard", ...]:
         """Two shards of about equal size, or none if this is one small piece."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.hashing import digest
 from gemini_wrapper.project.documents import Document
-from gemini_wrapper.project.graph import Modules
+from gemini_wrapper.project.modules import Modules
 from gemini_wrapper.project.reader import DocumentReader, Unmasked, decoded
 from gemini_wrapper.project.reading import SkippedError, bytes_or_skip, is_office_file, read_bytes
 from gemini_wrapper.project.roots import Roots
@@ -42,10 +42,10 @@ class Tree:
         self.reader = DocumentReader(known)
         self.roots, self.base = roots, roots.cwd
         self._selector = Selector(Selection((".",)), roots, self.base)
-        candidates = list(self._selector.under(self.base)) if roots.root_of(self.base) else []
-        self.paths = [candidate.path for candidate in candidates]
-        self.sendable = {candidate.path: candidate.file for candidate in candidates if not candidate.skip}
-        self.private = [candidate.path for candidate in candidates if candidate.skip == "geminiignore"]
+        self.candidates = list(self._selector.under(self.base)) if roots.root_of(self.base) else []
+        self.paths = [each.path for each in self.candidates]
+        self.sendable = {each.path: each.file for each in self.candidates if not each.skip}
+        self.private = [each.path for each in self.candidates if each.skip == "geminiignore"]
 
     @cached_property
     def modules(self) -> Modules:

@@ -30,7 +30,7 @@ def nominees(shard: Shard, paths: Iterable[str]) -> list[Piece]:
     return [piece for path in dict.fromkeys(map(locator.path_meant, paths)) for piece in shard.only({path}).pieces]
 
 
-def shortlist(rankings: Iterable[Sequence[Piece]], room: int) -> Shard:
+def best_nominees(rankings: Iterable[Sequence[Piece]], room: int) -> Shard:
     """Each ranking's best first, as far as there is room. A file goes whole if it can, else as the stretches named."""
     pieces = (piece for rank in itertools.zip_longest(*rankings) for piece in rank if piece)
     wholes = ((piece, Shard.of([piece.document]).pieces[0]) for piece in pieces)

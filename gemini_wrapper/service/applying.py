@@ -13,7 +13,7 @@ from gemini_wrapper.errors import InputError, StorageError
 from gemini_wrapper.formatting import clip
 from gemini_wrapper.hashing import digest
 from gemini_wrapper.project.documents import Document
-from gemini_wrapper.project.graph import Modules
+from gemini_wrapper.project.modules import Modules
 from gemini_wrapper.project.roots import Roots
 from gemini_wrapper.project.saving import to_bytes
 from gemini_wrapper.project.tree import writable
@@ -125,7 +125,8 @@ def _staged_under(typed: str, staged: Mapping[str, Staged], roots: Roots) -> lis
 def _missing_imports(staged: Mapping[str, Staged], chosen: list[str], left_out: set[str]) -> list[str]:
     modules, warnings = Modules(staged), []
     for path in chosen if left_out else ():
-        needed = set(modules.imported_by(Document(path, staged[path].text or "")))
+        document = Document(path, staged[path].text or "")
+        needed = {file for each in document.outline.imports for file in modules.resolve(path, document.language, each)}
         warnings += [f"{path} imports {each}, which was left out." for each in sorted(needed & left_out)]
     return warnings
 

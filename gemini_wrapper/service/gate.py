@@ -17,6 +17,8 @@ def gate(status: Status, result: StoredResult, threshold: Severity) -> GateState
         return "unsettled"
     if any(each.get("severity") in SEVERITIES[: SEVERITIES.index(threshold) + 1] for each in findings):
         return "too_severe"
-    has_gaps = any(remedy_for(each["reason"]) for each in result.items("skipped"))
+    has_gaps = result.memory.get("is_from_search") or any(
+        remedy_for(each["reason"]) for each in result.items("skipped")
+    )
     is_open = result.head.get("verdict") == "not_reviewed" or any("unlocated" in each for each in findings)
     return "unsettled" if has_gaps or is_open else "passed"

@@ -9,11 +9,20 @@ from typing import NamedTuple
 from ast_grep_py import SgNode, SgRoot
 
 from gemini_wrapper.syntax.languages import GRAMMARS, SCRIPTS, Grammar
-from gemini_wrapper.syntax.modules import python_all, python_imports, script_exports, script_imported_names
+from gemini_wrapper.syntax.modules import (
+    Import,
+    other_import,
+    python_all,
+    python_imports,
+    script_assigned_functions,
+    script_exports,
+)
 
 LAST_COLUMN = 20_000
 
 _NAME = re.compile(r"[\w$#.:~?!-]+")
+_VARIABLES = ("assignment", "variable_declarator", "variable_declaration", "const_spec", "var_spec", "const_item")
+_CLASSES = frozenset(kind for grammar in GRAMMARS.values() for kind in grammar.classes.split())
 
 
 class Definition(NamedTuple):
@@ -26,11 +35,20 @@ class Definition(NamedTuple):
     public: bool
     member: bool
     signature: str
+    top_line: int = 0
+    """Where its decorators start, or its first line."""
 
+    @property
+    def short_name(self) -> str:
+        return self.name.replace(":", ".").rpartition(".")[2]
 
-class Import(NamedTuple):
-    module: str
-    names: tuple[str, ...] = ()
+    @property
+    def is_variable(self) -> bool:
+        return self.kind in _VARIABLES
+
+    @property
+    def holds_members(self) -> bool:
+        return self.kind in _CLASSES
 
 
 class Outline(NamedTuple):
@@ -45,20 +63,23 @@ def outline(text: str, language: str | None) -> Outline:
     grammar = GRAMMARS[language]
     root = SgRoot(text, language).root()
     definitions = [definition for definition, _ in definition_nodes(root, language)]
+    if language in SCRIPTS:
+        definitions = sorted([*definitions, *_assigned_functions(root, definitions)], key=lambda each: each.first_line)
     exported = [(each.name, each.name) for each in definitions if each.public and not each.member]
     nodes = root.find_all(any=[{"kind": kind} for kind in _kinds(grammar.imports)])
     if language == "python":
-        imports = [Import(*each) for node in nodes for each in python_imports(node)]
+        imports = [each for node in nodes for each in python_imports(node)]
         exported = [(name, name) for name in python_all(root)] or exported
     else:
         imports = [
-            Import(found[1], script_imported_names(node) if language in SCRIPTS else ())
+            other_import(node, found[1], language)
             for node in nodes
             if (found := re.search(grammar.imported, node.text()))
         ]
     if language in SCRIPTS:
         exported = [pair for node in root.children() for pair in script_exports(node)]
     hidden = {each.name for each in definitions if not each.member} - {local for _, local in exported}
+    hidden -= {each.name for each in definitions if each.kind == "function"} & {name for name, _ in exported}
     return Outline(
         tuple(each._replace(public=False) if each.name.partition(".")[0] in hidden else each for each in definitions),
         tuple(dict.fromkeys(name for name, _ in exported)),
@@ -101,10 +122,29 @@ def _definitions(parent: SgNode, grammar: Grammar, *, owner: str) -> Iterator[tu
                 public=not re.search(grammar.private, heading),
                 member=bool(owner),
                 signature=signature.strip()[:1_000],
+                top_line=(parent if parent.kind() == "decorated_definition" else _first_decorator(node))
+                .range()
+                .start.line
+                + 1,
             )
             yield definition, node
         if holds_members:
             yield from _definitions(node, grammar, owner=f"{owner}{name.text()}.")
+
+
+def _assigned_functions(root: SgNode, declared: list[Definition]) -> Iterator[Definition]:
+    taken = {each.name for each in declared}
+    for name, node, body in script_assigned_functions(root):
+        span, signature = node.range(), node.text()[: body.range().start.index - node.range().start.index]
+        if name not in taken and span.start.column < LAST_COLUMN:
+            first, last = span.start.line + 1, span.end.line + 1
+            yield Definition(name, "function", first, last, 0, True, "." in name, signature.strip()[:1_000], first)
+
+
+def _first_decorator(node: SgNode) -> SgNode:
+    while (before := node.prev()) and before.kind() in ("decorator", "attribute_item"):
+        node = before
+    return node
 
 
 def _name_of(node: SgNode) -> SgNode | None:

@@ -11,7 +11,9 @@ from gemini_wrapper.domain.base import Tier
 from gemini_wrapper.domain.results import DialogueResult, Turn
 from gemini_wrapper.reading.briefing import brief, context_documents
 from gemini_wrapper.reading.budgets import UNDERSTANDING_TOKENS
+from gemini_wrapper.reading.exploring import Explorer
 from gemini_wrapper.tasks.task import ContextFiles, JobArguments, Task, Text, Texts
+from gemini_wrapper.validation.citations import Locator
 from gemini_wrapper.validation.problems import Problem, numbering_problems
 
 
@@ -43,7 +45,7 @@ async def follow_up(args: Args, previous: DialogueResult, message: str, job: Job
 async def _converse(
     args: Args, questions: Sequence[str], earlier: list[Turn], job: Job
 ) -> Outcome[DialogueResult | None]:
-    def check(answer: DialogueAnswer) -> Iterator[Problem]:
+    def check(answer: DialogueAnswer, _: Locator) -> Iterator[Problem]:
         return numbering_problems([each.question for each in answer.responses], "responses", "question", len(questions))
 
     tally = Tally()
@@ -51,10 +53,12 @@ async def _converse(
     (briefing,) = tally.add(
         await brief(job, context, ["\n".join([args.topic, *questions])], tokens=UNDERSTANDING_TOKENS)
     )
-    variables = {**args.model_dump(), "questions": questions, "conversation": earlier, "notes": briefing.notes}
-    answer = tally.add(await job.ask("dialogue", variables, DialogueAnswer, shard=briefing.shard, check=check))
-    if answer is None:
+    variables = {**args.model_dump(), "questions": questions, "conversation": earlier, **briefing.variables}
+    explorer = Explorer(job, briefing.index)
+    explored = tally.add(await explorer.ask("dialogue", variables, DialogueAnswer, briefing.shard, check))
+    if explored is None:
         return tally.outcome(None)
+    answer = explored.answer
     by_number = {each.question: dict(each) for each in answer.responses}
     result = DialogueResult(
         synthesis=answer.synthesis,

@@ -99,7 +99,7 @@ class _Work:
         targets = await author.targets([file.path for file in args.files])
         (briefing,) = tally.add(await brief(job, context, [args.spec], tokens=CONTEXT_TOKENS))
         wanted = {target.path: file.description for target, file in zip(targets, args.files, strict=True)}
-        variables = {**dict(args), "wanted": wanted, "notes": briefing.notes}
+        variables = {**dict(args), "wanted": wanted, **briefing.variables}
         return tally.outcome(cls(author, {each.path: each for each in targets}, briefing, variables))
 
     async def agree(self, template: str, more: Variables, staged: Mapping[str, Staged]) -> Outcome[PlanAnswer | None]:

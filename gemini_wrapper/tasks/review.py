@@ -1,16 +1,17 @@
-"""Review a change: its diff, the whole files, and the files that import them."""
+"""Review a change: its diff, the whole files, and the callers of what it changed."""
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import cache, partial
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from gemini_wrapper.asking.job import Job
 from gemini_wrapper.asking.outcome import Outcome, Tally
+from gemini_wrapper.audit.change_context import ChangeContext
 from gemini_wrapper.audit.findings import counts, merge
-from gemini_wrapper.audit.follow_up import answer_question
+from gemini_wrapper.audit.follow_up import answer_from
 from gemini_wrapper.audit.reader import read
 from gemini_wrapper.audit.secret_findings import secret_file, secrets_in
 from gemini_wrapper.audit.summary import Reading, summarise
@@ -21,15 +22,18 @@ from gemini_wrapper.domain.findings import SERIOUS, Finding
 from gemini_wrapper.domain.results import ReviewResult, Verdict
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.formatting import counted
+from gemini_wrapper.index.corpus import IndexedCorpus
+from gemini_wrapper.index.related import RelatedCode
+from gemini_wrapper.index.updating import index_revision
 from gemini_wrapper.project.change_set import ChangeSet, changes_between
-from gemini_wrapper.project.changes import Change
 from gemini_wrapper.project.commits import revisions_meant
 from gemini_wrapper.project.corpus import Corpus
 from gemini_wrapper.project.revisions import Revision
 from gemini_wrapper.project.selecting import Selection
-from gemini_wrapper.project.shards import Shard, fitting
+from gemini_wrapper.project.shards import Shard
 from gemini_wrapper.project.skips import remedy_for
 from gemini_wrapper.reading.budgets import HUNTING_TOKENS
+from gemini_wrapper.reading.exploring import Explorer
 from gemini_wrapper.tasks.task import ANY_CASE, AnyCaseDepth, CachedArguments, Task
 from gemini_wrapper.validation.change_citations import ChangeLocator
 
@@ -63,19 +67,25 @@ async def run(args: Args, job: Job) -> Outcome[ReviewResult]:
     tally.add(await job.adopt(Corpus(Selection((args.title(),)), after.base, tuple(diffs), skipped)))
     tally.lost |= {path: remedy for path, reason in skipped.items() if (remedy := remedy_for(reason))}
     variables = {"focus": "all", "depth": args.depth, "prompt": args.prompt, "only_prompt": args.mode == "custom"}
+    related = cache(lambda: RelatedCode(index_revision(after)))
+    context = await job.compute(lambda: ChangeContext(related(), changes.values())) if changes else None
     one_at_a_time = asyncio.Lock()
 
     async def review(shard: Shard) -> Outcome[Reading | None]:
+        assert context
         own = {path: changes[path] for path in shard.documents}
         async with one_at_a_time:
-            sent = await job.compute(_with_context, shard, own, after, tokens)
-        others = [path for path in changes if path not in own][:200]
-        locator = ChangeLocator(own, list(sent.documents.values()))
-        return await read(job, "review", variables | {"others": others}, AuditAnswer, sent, locator)
+            sent = await job.compute(context.added_to, shard, own.values(), tokens)
+        more = {"others": [path for path in changes if path not in own][:200], "callers_left": sent.callers_left}
+        explorer = Explorer(job, None, partial(ChangeLocator, own))
+        outcome = await read(explorer, "review", variables | more, AuditAnswer, sent.shard)
+        if left := ", ".join(f"{count:,} of {name}" for name, count in sent.callers_left.items()):
+            outcome.tally.warn(f"Some uses of changed definitions were not sent: {left}.")
+        return outcome
 
     parts = tally.add(await job.over(await job.shards(diffs, tokens=tokens), review))
     found = await job.compute(lambda: merge([*_new_secrets(changed), *(f for part in parts for f in part.findings)]))
-    verified = tally.add(await Verifier(job, after, args.depth, changes).verify(found))
+    verified = tally.add(await Verifier(job, related, args.depth, changes).verify(found))
     if changes:
         summary = tally.add(await summarise(job, "a change", parts, verified.findings, is_whole=not tally.rejected))
     else:
@@ -95,9 +105,10 @@ async def run(args: Args, job: Job) -> Outcome[ReviewResult]:
 
 async def follow_up(args: Args, previous: ReviewResult, message: str, job: Job) -> Outcome[ReviewResult]:
     after, changed = await job.compute(_changes, args, job)
-    paths = dict.fromkeys([*changed.changes, *(each.path for each in previous.findings)])
-    corpus = Corpus(Selection((".",)), after.base, tuple(await job.compute(after.documents, paths)), changed.skipped)
-    outcome = await answer_question(job, await job.adopt(corpus), previous, message)
+    corpus = IndexedCorpus(Selection((".",)), after.base, await job.compute(index_revision, after))
+    job.known = after.reader.known
+    outcome = await answer_from(job, corpus, previous, message, about=changed.changes)
+    outcome.tally.base = after.base
     verdict = _verdict(outcome.value.findings, changed, is_finished=True)
     if verdict == "request_changes" or (verdict, previous.verdict) == ("comment", "approve"):
         outcome.value.verdict = verdict
@@ -111,17 +122,6 @@ def _changes(args: Args, job: Job) -> tuple[Revision, ChangeSet]:
     start, end = revisions_meant(folder, args.mode, args.base, args.commit)
     after = Revision(job.roots, end, job.known)
     return after, changes_between(Revision(job.roots, start), after)
-
-
-def _with_context(shard: Shard, changes: dict[str, Change], after: Revision, tokens: int) -> Shard:
-    """The diffs, then the whole files and their importers as far as there is room."""
-    diffs = tuple(replace(piece, document=replace(piece.document, companion_tokens=0)) for piece in shard.pieces)
-    whole = [replace(each.new, note="whole, after the change") for each in changes.values() if each.new and each.old]
-    paths = {document.path for each in changes.values() for document in (each.old, each.new) if document}
-    importers = [replace(each, note="imports a changed file") for each in after.importers_of(paths)]
-    room = tokens - Shard(diffs).tokens
-    fits = [each for each in (*whole, *importers) if each.tokens < room]
-    return Shard(diffs + fitting(Shard.of(fits), room).pieces)
 
 
 def _new_secrets(changed: ChangeSet) -> list[Finding]:

@@ -71,7 +71,7 @@ async def run(args: Args, job: Job) -> Outcome[ScanResult]:
 
 
 async def follow_up(args: Args, previous: ScanResult, message: str, job: Job) -> Outcome[ScanResult]:
-    return await answer_question(job, await job.gather(args.selection()), previous, message)
+    return await answer_question(job, args.selection(), previous, message)
 
 
 def _is_empty(document: Document) -> bool:

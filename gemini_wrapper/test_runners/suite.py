@@ -20,6 +20,7 @@ from gemini_wrapper.test_runners.commands import Command, Invocation, Runner
 from gemini_wrapper.test_runners.output import OutputFilter
 from gemini_wrapper.test_runners.reports import Case, FileCoverage, read_cases, read_coverage
 from gemini_wrapper.test_runners.scratch import copy_project
+from gemini_wrapper.test_runners.traces import without_library_frames
 
 TOOLCHAIN_VARIABLES = (
     *("GOPATH", "GOROOT", "GOCACHE", "GOMODCACHE", "GOFLAGS", "CARGO_HOME", "RUSTUP_*", "JAVA_HOME", "GEM_*"),
@@ -122,7 +123,7 @@ class Suite:
                 name=clean(each.name),
                 outcome="failed",
                 message=clip(clean(each.message), 600),
-                trace=_ends(self.output.trace(each.trace.replace(f"{base}/", ""))),
+                trace=_ends(without_library_frames(self.output.trace(each.trace.replace(f"{base}/", "")))),
             )
             for each in cases
             if each.outcome == "failed"

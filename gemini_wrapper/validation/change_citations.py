@@ -1,7 +1,7 @@
 """Citations in a review, which may quote a file as it is, a diff with its signs, or lines that are gone."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from gemini_wrapper.domain.answers import Location
@@ -12,10 +12,9 @@ from gemini_wrapper.validation.citations import Locator, Match, Miss
 
 
 class ChangeLocator(Locator):
-    def __init__(self, changes: Mapping[str, Change], others: Sequence[Document]) -> None:
-        """`others` are the unchanged files that were sent."""
+    def __init__(self, changes: Mapping[str, Change], sent: Shard) -> None:
         news = [change.new or Document(path, "") for path, change in changes.items()]
-        super().__init__(Shard.of([*news, *(each for each in others if each.path not in changes)]))
+        super().__init__(Shard(Shard.of(news).pieces + sent.only(sent.documents.keys() - changes.keys()).pieces))
         self._changes = changes
         self._before: dict[str, Locator] = {}
 

@@ -10,7 +10,7 @@ from gemini_wrapper.project.documents import DRAFT, Document
 from gemini_wrapper.project.selecting import MANIFEST
 from gemini_wrapper.project.tree import Tree
 from gemini_wrapper.syntax.languages import SCRIPTS
-from gemini_wrapper.syntax.outline import Import
+from gemini_wrapper.syntax.modules import Import
 from gemini_wrapper.validation.problems import Problem
 
 _NODE_MODULES = re.compile(

@@ -60,13 +60,20 @@ class Model:
             "verdict": "confirmed",
             "key_files": lambda _: [path for path, text in prompt.files.items() if "KEY" in text],
             "entries": _entries,
+            "choices": lambda _: [{"topic": n, "lookups": [], "needs_every_file": False} for n in prompt.numbered],
+            "judgements": lambda _: [
+                {"finding": number, **{name: member(name) for name in ("locations", "reason", "verdict")}}
+                for number in prompt.numbered
+            ],
             "notes": _notes if prompt.schema["properties"].get("notes", {}).get("items") else "Kept simple.",
             "summary": f"These {len(prompt.files)} files are in fair shape.",
             "answer": f"The answer, from {len(prompt.files)} files.",
         } | self.members
-        answer = {}
-        for name in prompt.schema["properties"].keys() & usual.keys():
-            answer[name] = usual[name](prompt) if callable(usual[name]) else usual[name]
+
+        def member(name):
+            return usual[name](prompt) if callable(usual[name]) else usual[name]
+
+        answer = {name: member(name) for name in prompt.schema["properties"].keys() & usual.keys()}
         for name, received in prompt.received.items():
             known = set(map(_label, received[: len(received) - sometimes()]))
             answer[name] = [item for item in answer[name] if _label(item) not in known]
@@ -113,7 +120,7 @@ def _entries(prompt):
 def _notes(prompt):
     key_files = [path for path, text in prompt.files.items() if "KEY" in text]
     note = {"text": f"Read {len(prompt.files)} files.", "key_files": key_files}
-    return [{"topic": int(number), **note} for number in re.findall(r"(?m)^(\d+)\. ", prompt.instructions)]
+    return [{"topic": number, **note} for number in prompt.numbered]
 
 
 def _label(item):

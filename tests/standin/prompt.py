@@ -11,11 +11,13 @@ class Prompt:
 
     @cached_property
     def _blocks(self):
-        delimiter = re.search(r'begins "(===\w+===) FILE"', self.text)
-        if not delimiter:
-            return []
-        _, *blocks = re.split(rf"(?m)^{delimiter[1]} ", self.text)
-        return [block.partition("\n")[::2] for block in blocks]
+        """Each set of files names its delimiter, outside the sets before it."""
+        found, rest = [], self.text
+        while delimiter := re.search(r'begins "(===\w+===) FILE"', rest):
+            _, *blocks = re.split(rf"(?m)^{delimiter[1]} ", rest)
+            *own, (receipt, rest) = (block.partition("\n")[::2] for block in blocks)
+            found += [*own, (receipt, re.split(r"(?m)^===\w+=== ", rest)[0])]
+        return found
 
     @cached_property
     def files(self):
@@ -33,7 +35,18 @@ class Prompt:
     @cached_property
     def instructions(self):
         """What follows the files."""
-        return self._blocks[-1][1] if self._blocks else self.text
+        return "".join(text for heading, text in self._blocks if heading.startswith("RECEIPT-")) or self.text
+
+    @cached_property
+    def lookups(self):
+        """What each look-up found."""
+        reports = self.instructions.partition("# What your look-ups found")[2]
+        return dict(re.findall(r"(?m)^- ((?:definition|references|search|file) .*?): (.*)$", reports))
+
+    @cached_property
+    def numbered(self):
+        """The topics, questions or findings, by number."""
+        return {int(number): text for number, text in re.findall(r"(?m)^(\d+)\. (.*)$", self.instructions)}
 
     @cached_property
     def schema(self):

@@ -172,14 +172,14 @@ async def test_an_answer_without_evidence_says_so(tools, api, project):
     assert reply["validation"]["warnings"] == ["No checked quote supports the answer."]
 
 
-async def test_a_question_that_spans_shards_ends_in_one_call_with_the_nominated_files(
+async def test_a_deep_question_that_spans_shards_ends_in_one_call_with_the_nominated_files(
     tools, api, project, small_shards
 ):
     write(
         project,
         package(flaws=()) | {"src/part0/a.py": "KEY = 'first half'\n", "src/part3/z.py": "KEY = 'second half'\n"},
     )
-    reply = await tools.analyze(path=".", question="How do the halves meet?")
+    reply = await tools.analyze(path=".", question="How do the halves meet?", depth="deep")
 
     *surveys, last = api.calls
     assert not any({"src/part0/a.py", "src/part3/z.py"} <= call.prompt.files.keys() for call in surveys)
@@ -208,19 +208,6 @@ async def test_a_follow_up_on_one_shard_sees_every_file_and_the_conversation(too
     assert places((await tools.whole(second))["findings"]) == flaws_in(files)
 
 
-async def test_a_follow_up_on_many_shards_states_its_basis_and_the_price_of_more(tools, api, project, small_shards):
-    write(project, package(flaws=()) | {"src/bad.py": module("bad")})
-    first = await tools.analyze(path="src")
-    api.calls.clear()
-    reply = await tools.resume(session_id=first["session_id"], message="Is module7.py affected too?")
-
-    (call,) = api.calls
-    assert call.prompt.files.keys() == {"src/bad.py", "src/part3/module7.py"}
-    assert "2 of 25 files" in reply["result"]["basis"]
-    assert re.search(r"about [\d,]+ input tokens.*gemini_analyze", reply["next"])
-    assert (reply["input"]["sent"], reply["input"]["not_sent"]) == (2, 23)
-
-
 async def test_a_dry_run_counts_what_the_real_run_sends(tools, api, project, small_shards, monkeypatch):
     api.model.sloppy = False
     write(project, package())
@@ -237,7 +224,7 @@ async def test_a_dry_run_counts_what_the_real_run_sends(tools, api, project, sma
 
 async def test_the_last_call_gets_the_nominated_stretch_of_a_huge_file_and_says_so(tools, api, project, small_shards):
     write(project, {"big.py": module("big", functions=200, flaws=()) + "KEY = 'at the very end'\n"})
-    reply = await tools.analyze(path=".", question="What is the key?")
+    reply = await tools.analyze(path=".", question="What is the key?", depth="deep")
 
     assert "at the very end" in api.calls[-1].prompt.files["big.py"]
     assert "only part of big.py" in reply["validation"]["warnings"][0]

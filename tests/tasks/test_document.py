@@ -66,14 +66,20 @@ async def test_a_readme_follows_its_sections_and_is_staged(tools, api, project, 
     assert "Stale." in (project / "README.md").read_text()
 
 
-async def test_a_large_scope_goes_as_notes_and_is_paid_for_once(tools, api, project, small_shards):
-    write(project, package() | {"src/main.py": "KEY = 1\n"})
+async def test_a_large_scope_goes_as_its_landmarks_and_what_each_section_asks_for(tools, api, project, small_shards):
+    core = {"src/core.py": "KEY = 1\n", "src/one.py": "import core\n", "src/README.md": "A shop.\n"}
+    write(project, package() | core)
+    asked = {"Usage": [{"kind": "definition", "target": "f7_3"}]}
+    api.model.members["choices"] = lambda prompt: [
+        {"topic": n, "lookups": asked.get(title, []), "needs_every_file": False} for n, title in prompt.numbered.items()
+    ]
     reply = await tools.document(scope="src", output_path="guide.md")
     sections = [call.prompt for call in api.calls if call.prompt.target]
 
     assert {prompt.target for prompt in sections} == {"Overview", "Architecture", "Usage"}
-    assert list(sections[0].files) == ["src/main.py"] and "Read 3 files." in sections[0].text
-    assert list(staged(reply)) == ["guide.md"] and reply["input"]["sent"] == 25
+    assert all({"src/core.py", "src/README.md"} <= prompt.files.keys() for prompt in sections)
+    assert [prompt.target for prompt in sections if "def f7_3" in prompt.text] == ["Usage"] and len(api.calls) == 4
+    assert list(staged(reply)) == ["guide.md"] and reply["input"]["sent"] + reply["input"]["searched"] == 27
     assert (await tools.document(scope="src", output_path="guide.md"))["usage"]["calls"] == 0
 
 

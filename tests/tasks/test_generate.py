@@ -158,8 +158,20 @@ async def test_the_prompt_holds_the_conventions_the_context_and_the_file_that_ex
     assert "-    return 0\n+    return 0.2\n" in (await tools.whole(reply, path="shop/tax.py"))["diff"]
 
 
-async def test_context_too_large_for_a_prompt_goes_as_notes_and_key_files(tools, api, project, small_shards):
+async def test_context_too_large_for_a_prompt_is_ranked_by_the_spec(tools, api, project, small_shards):
+    write(project, package() | {"src/greeting.py": "def greet_visitor():\n    return 'Hello.'\n"})
+    reply = await tools.generate(
+        spec="Greet visitors.", files=writes(api, {"a.txt": "Hello.\n"}), context_files=["src"]
+    )
+
+    last = next(call.prompt for call in api.calls if call.prompt.target)
+    assert list(last.files) == ["src/greeting.py"] and "a search ranked best" in last.text and len(api.calls) == 2
+    assert (reply["input"]["sent"], reply["input"]["searched"]) == (1, 24)
+
+
+async def test_context_that_the_model_needs_all_of_goes_as_notes_and_key_files(tools, api, project, small_shards):
     write(project, package() | {"src/key.txt": "KEY facts.\n"})
+    api.model.members["choices"] = [{"topic": 1, "lookups": [], "needs_every_file": True}]
     reply = await tools.generate(spec="Small.", files=writes(api, {"a.txt": "Hello.\n"}), context_files=["src"])
 
     last = next(call.prompt for call in api.calls if call.prompt.target)

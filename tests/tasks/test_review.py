@@ -27,14 +27,14 @@ def sent(api):
     return {path for call in api.calls for path in call.prompt.files}
 
 
-async def test_uncommitted_holds_staged_unstaged_and_untracked_work_with_its_importers(tools, api, project, backend):
+async def test_uncommitted_holds_staged_unstaged_and_untracked_work_with_its_callers(tools, api, project, backend):
     commit(
         project,
         {
             "app.py": APP,
             "staged.py": "a = 1\n",
-            "user.py": "import app\n",
-            "other.py": "app = 1\n",
+            "user.py": "import app\napp.app_9(None)\n",
+            "other.py": "import app\napp.app_8(None)\n",
             "touched.py": "t = 1\n",
         },
     )
@@ -81,7 +81,7 @@ async def test_a_finding_may_quote_a_diff_removed_lines_or_code_outside_the_chan
 
 
 async def test_base_reviews_from_the_merge_base_and_commit_at_that_revision(tools, api, project):
-    commit(project, {"app.py": APP, "user.py": "import app  # then\n"})
+    commit(project, {"app.py": APP, "user.py": "from app import app_9  # then\n"})
     git(project, "checkout", "-qb", "work")
     commit(project, {"app.py": EDITED})
     commit(project, {"app.py": "# A new first line.\n" + EDITED, "user.py": "import app  # now\n"})
@@ -93,7 +93,7 @@ async def test_base_reviews_from_the_merge_base_and_commit_at_that_revision(tool
         ("app.py", 57)
     } and "theirs.py" not in sent(api)
     assert places((await tools.review(mode="commit", commit="HEAD~1"))["result"]["findings"]) == {("app.py", 56)}
-    assert api.calls[-1].prompt.files["user.py"] == "import app  # then\n"
+    assert api.calls[-1].prompt.files["user.py"] == "from app import app_9  # then\n"
 
     git(project, "checkout", "-q", "main")
     git(project, "merge", "-q", "--no-edit", "work")
@@ -137,7 +137,7 @@ async def test_renames_deletions_and_files_that_cannot_be_read(tools, api, proje
             "main.py [diff; was app.py]",
             "é moved.py [diff; was moved.py]",
             "gone.py [diff; deleted]",
-            "user.py [imports",
+            "user.py [uses changed code]",
         )
     )
     assert reply["input"]["skipped"] == {"binary": 1, "lock_file": 1}
@@ -215,8 +215,8 @@ def test_the_command_reviews_a_subfolder_only_for_the_prompt(api, project):
 
 async def test_a_secret_that_one_changed_file_names_is_masked_in_every_file_sent(tools, api, project):
     key = noise(24)
-    commit(project, {"b.py": "b = 1\n", "user.py": f'import b\nconnect("{key}")\n'})
-    write(project, {"a.py": f'api_key = "{key}"\n', "b.py": f'b = 1\nconnect("{key}")\n'})
+    commit(project, {"b.py": "b = 1\n", "user.py": f'from b import b\nconnect("{key}")\n'})
+    write(project, {"a.py": f'api_key = "{key}"\n', "b.py": f'b = 2\nconnect("{key}")\n'})
     await tools.review()
     assert sent(api) == {"a.py", "b.py.diff", "b.py", "user.py"} and key not in api.sent
 
@@ -240,7 +240,7 @@ async def test_a_severe_finding_in_a_follow_up_changes_the_verdict_and_is_unconf
 
 
 async def test_a_follow_up_reads_an_unchanged_file_that_a_finding_quotes(tools, api, project):
-    commit(project, {"app.py": "a = 1\n", "user.py": "import app  # FLAW\n"})
+    commit(project, {"app.py": "a = 1\n", "user.py": "from app import a  # FLAW\n"})
     write(project, {"app.py": "a = 2\n"})
     reply = await tools.resume(session_id=(await tools.review())["session_id"], message="Why?")
     assert "user.py" in api.calls[-1].prompt.files and "warnings" not in reply["validation"]

@@ -7,6 +7,7 @@ import pytest
 from tests.harness import git, module, package, write
 from tests.project.planted import TOKEN, noise
 from tests.standin.model import finding
+from tests.standin.server import Step
 
 HALVES = {
     "src/part0/views.py": "def delete(request):\n    drop(request.id)\n",
@@ -16,7 +17,7 @@ VIEW = {"path": "src/part0/views.py", "quote": "drop(request.id)"}
 
 
 def opinions(api):
-    return [call.prompt for call in api.calls if "refute it" in call.prompt.text]
+    return [call.prompt for call in api.calls if "refute each" in call.prompt.text]
 
 
 async def test_a_flaw_whose_halves_lie_in_two_shards_reaches_one_prompt_with_both_and_can_be_refuted(
@@ -40,21 +41,42 @@ async def test_a_flaw_whose_halves_lie_in_two_shards_reaches_one_prompt_with_bot
     assert (await tools.whole(reply))["refuted"][0]["second_opinion"]["line"] == 2
 
 
-async def test_medium_examines_the_most_severe_few_and_deep_all_with_their_import_neighbours(tools, api, project):
-    write(
-        project,
-        {
-            "app.py": "import lib\n" + module("app", flaws=range(8)),
-            "lib.py": "x = 1\n",
-            "main.py": "import app\n",
-            "far.py": "y = 1\n",
-        },
-    )
+async def test_every_serious_finding_is_verified_several_to_a_call_from_its_callers_and_callees(tools, api, project):
+    app = "from lib import clean\n" + module("app", flaws=range(8)).replace("request.get(7)", "clean(request)")
+    lib = module("lib", flaws=()) + "def clean(request):\n    return request\n"
+    write(project, {"app.py": app, "lib.py": lib, "main.py": "import app\napp.app_0(1)\n", "far.py": "import app\n"})
     api.model.severity = "high"
-    for depth, confirmed in (("shallow", 0), ("medium", 5), ("deep", 8)):
-        found = (await tools.analyze(path=".", depth=depth))["result"]["findings"]
-        assert [each["status"] for each in found] == ["confirmed"] * confirmed + ["unconfirmed"] * (8 - confirmed)
-    assert {tuple(prompt.files) for prompt in opinions(api)} == {("app.py", "lib.py", "main.py")}
+    found = (await tools.analyze(path="."))["result"]["findings"]
+
+    first, second = sorted(opinions(api), key=lambda prompt: -len(prompt.numbered))
+    assert [each["status"] for each in found] == ["confirmed"] * 8 and len(first.numbered) == 5
+    assert list(first.files) == ["app.py", "main.py"] and "app_19" not in first.text
+    assert second.files["lib.py"] == "def clean(request):\n    return request\n"
+
+
+async def test_a_finding_that_was_not_verified_says_why(tools, api, project):
+    write(project, {"app.py": module("app")})
+    api.model.severity = "high"
+    (found,) = (await tools.analyze(path=".", depth="shallow"))["result"]["findings"]
+    assert (found["status"], opinions(api)) == ("unconfirmed", []) and "depth medium" in found["unverified"]
+
+    api.respond = lambda call: Step(blocked=True) if "refute each" in call.prompt.text else None
+    (found,) = (await tools.analyze(path="."))["result"]["findings"]
+    assert found["status"] == "unconfirmed" and "blocked" in found["unverified"]
+
+
+async def test_the_verifier_can_look_up_the_guard_that_refutes_a_finding(tools, api, project):
+    write(project, HALVES)
+    guard = {"path": "src/part3/guard.py", "quote": "assert request.admin"}
+    api.model.members |= {
+        "findings": [finding("No access check", VIEW, severity="high")],
+        "lookups": lambda prompt: [] if prompt.lookups else [{"kind": "search", "target": ".admin"}],
+        "locations": [guard],
+        "verdict": "refuted",
+    }
+    reply = await tools.analyze(path=".")
+    assert reply["result"]["counts"] == {"refuted": 1}
+    assert [guard["path"] in prompt.files for prompt in opinions(api)] == [False, True]
 
 
 async def test_a_verdict_without_a_checked_quote_settles_nothing(tools, api, project):

@@ -8,7 +8,8 @@ import venv
 import psutil
 import pytest
 
-from tests.harness import TOOLS, git, is_running, run, stored_text, write
+from gemini_wrapper.test_runners.traces import without_library_frames
+from tests.harness import TOOLS, git, is_running, module, run, stored_text, write
 from tests.project.planted import TOKEN, noise
 from tests.tasks.test_generate import staged
 
@@ -85,6 +86,40 @@ async def test_the_counts_are_the_runners_whatever_the_model_says(tools, api, pr
     assert (half["test"], half["path"], half["line"]) == ("tests.test_div::test_half", "src/calc/ops.py", 8)
     assert "assert 2 == 0.5" in half["message"] and "cause" not in leak and reply["validation"]["rejected"] == 1
     assert TOKEN[-12:] not in api.sent + stored_text(home, project / ".claude")
+
+
+async def test_a_diagnosis_gets_the_code_under_test_and_the_diff_and_no_library_frames(tools, api, project, calc):
+    rates = (
+        "import json\n\n" + module("rate", functions=300, flaws=()) + "def parse(text):\n    return json.loads(text)\n"
+    )
+    files = {
+        "src/calc/rates.py": rates,
+        "src/calc/bill.py": "from calc.ops import add\n\ndef total():\n    return add(1, 2)\n",
+        "tests/test_bill.py": "from calc import bill, rates\n\ndef test_total():\n    assert bill.total() == 3\n\n"
+        "def test_parse():\n    rates.parse('{')\n",
+    }
+    write(project, files)
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "Start")
+    write(project, {"src/calc/ops.py": CALC.replace("a + b", "a - b")})
+    await tools.test(scope="tests/test_bill.py", coverage_threshold=0)
+
+    prompt = api.calls[0].prompt
+    assert "-    return a + b" in prompt.files["src/calc/ops.py.diff"] and "a - b" in prompt.files["src/calc/ops.py"]
+    assert "def parse" in prompt.files["src/calc/rates.py"] and "rate_150" not in prompt.text
+    assert "JSONDecodeError" in prompt.instructions and "raw_decode" not in prompt.instructions
+
+
+def test_library_frames_go_from_the_traces_of_python_and_javascript():
+    python = 'Traceback:\n  File "app.py", line 1, in f\n    g()\n{}ValueError: no\n'
+    script = "Error: no\n    at f (src/a.js:1:2)\n{}"
+    frames = {
+        python: '  File "/v/site-packages/x.py", line 9, in g\n    raise ValueError\n    ^^^^\n',
+        script: "    at run (node_modules/jest/b.js:3:4)\n    at tick (node:internal/queues:5:6)\n",
+    }
+    assert [without_library_frames(form.format(own)) for form, own in frames.items()] == [
+        each.format("") for each in frames
+    ]
 
 
 async def test_gaps_come_from_the_report_and_are_ranked(tools, calc):

@@ -54,7 +54,7 @@ class Assignment:
         return tally.outcome(tally.add(await brief(self.job, documents, [self.task], tokens=tokens))[0])
 
     async def answer(self, briefing: Briefing, tools: Tools = NO_TOOLS, **more: Any) -> Outcome[Done | None]:
-        variables = self.variables | {"notes": briefing.notes, "problems": (), "edits": None} | more
+        variables = self.variables | {**briefing.variables, "problems": (), "edits": None} | more
         schema = None if self.schema is None else callers_schema(self.schema, with_receipts=bool(briefing.shard.pieces))
         # Where files are written, those are the answer.
         check = None if schema or self.access == "write" else _says_something

@@ -33,7 +33,7 @@ async def without_tools(assignment: Assignment, project: Project, context: Seque
             except InputError as refusal:
                 yield Problem("scope", str(refusal), ("edits", index), repairable=False)
 
-    variables = assignment.variables | {"notes": briefing.notes}
+    variables = {**assignment.variables, **briefing.variables}
     plan = tally.add(await job.ask("edits", variables, EditsAnswer, shard=briefing.shard, check=check))
     if plan is None or tally.stop:
         return tally.outcome(None)

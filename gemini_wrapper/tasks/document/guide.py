@@ -28,8 +28,8 @@ async def write_guide(
     tally, author, job = Tally(), documenter.author, documenter.author.job
     conventions = await job.compute(author.conventions, target.path)
     extra = [*await job.compute(author.guides, target.path), *filter(None, [target.original])]
-    topics = [f'What the section "{title}" of the documentation must say' for title in titles]
-    briefings = tally.add(await brief(job, documents, topics, tokens=SECTION_TOKENS))
+    purpose = "Each topic is a section of the project's documentation, which they will write."
+    briefings = tally.add(await brief(job, documents, titles, tokens=SECTION_TOKENS, purpose=purpose))
     common = {**documenter.variables, "titles": titles, "path": target.path, "style": conventions.style}
 
     def check(text: Text) -> Iterator[Problem]:
@@ -42,7 +42,7 @@ async def write_guide(
     async def write(section: tuple[str, Briefing]) -> Outcome[tuple[str, str | None] | None]:
         """Its text, and what is still wrong with it."""
         title, briefing = section
-        own = {"title": title, "notes": briefing.notes, "earlier": title in earlier, "exists": bool(target.original)}
+        own = {"title": title, **briefing.variables, "earlier": title in earlier, "exists": bool(target.original)}
         drafts = [draft(f"{target.path}#{title}", earlier[title])] if title in earlier else []
         written = await job.write("section", common | own, shard=briefing.with_documents(extra + drafts), check=check)
         text, faults = last_draft(written)

@@ -66,8 +66,8 @@ async def _describe(documenter: Documenter, symbols: Symbols, target: Target) ->
     guides = await author.job.compute(author.guides, target.path)
 
     def within(piece: Piece) -> list[str]:
-        last = piece.first_line + piece.text.count("\n", 0, -1)
-        return [name for name, each in symbols[piece.document].items() if piece.first_line <= each.first_line <= last]
+        lines = range(piece.first_line, piece.last_line + 1)
+        return [name for name, each in symbols[piece.document].items() if each.first_line in lines]
 
     def check(text: str) -> Iterator[Problem]:
         return itertools.chain(documenter.text_problems(text), conventions.line_problems(text))

@@ -86,7 +86,7 @@ async def run(args: Args, job: Job) -> Outcome[TestResult | None]:
 
 
 async def follow_up(args: Args, previous: TestResult, message: str, job: Job) -> Outcome[TestResult]:
-    return await answer_question(job, await job.gather(Selection((".",), from_cwd=True)), previous, message)
+    return await answer_question(job, Selection((".",), from_cwd=True), previous, message)
 
 
 TASK = Task(

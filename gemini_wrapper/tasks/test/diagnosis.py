@@ -1,6 +1,5 @@
 """Having a model explain failed tests and rank coverage gaps. The facts about both come from the runner."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -9,16 +8,19 @@ from gemini_wrapper.asking.outcome import Outcome, Tally
 from gemini_wrapper.domain.answers import DiagnosisAnswer
 from gemini_wrapper.domain.results import FailedTest, Gap
 from gemini_wrapper.formatting import clip
-from gemini_wrapper.project.documents import Document, outlined
-from gemini_wrapper.project.shards import Shard, fitting
+from gemini_wrapper.index.updating import index_files
+from gemini_wrapper.project.documents import outlined
+from gemini_wrapper.project.shards import Shard
 from gemini_wrapper.project.tree import Tree
+from gemini_wrapper.reading.exploring import Explorer
+from gemini_wrapper.tasks.test.involved import involved
 from gemini_wrapper.test_runners.suite import SuiteRun
 from gemini_wrapper.validation.citations import Locator
 from gemini_wrapper.validation.problems import Problem, numbering_problems
 
 EXPLAINED_FAILURES = 20
 RANKED_GAPS = 40
-FILES_TOKENS = 150_000
+FILES_TOKENS = 60_000
 RISKS = ("high", "medium", "low", None)
 
 
@@ -47,34 +49,29 @@ async def diagnose(job: Job, tree: Tree, ran: SuiteRun, gaps: list[Gap]) -> Outc
     if not (failures or gaps):
         return tally.outcome(([], []))
     explained = ran.failures[:EXPLAINED_FAILURES]
-    documents = await job.compute(_involved, tree, " ".join(f"{each.name} {each.trace}" for each in explained), gaps)
-    shard = await job.compute(fitting, Shard.of(documents), job.room(FILES_TOKENS))
-    ranked, locator = [gap for gap in gaps if gap.path in shard.documents][:RANKED_GAPS], Locator(shard)
+    index = await job.compute(index_files, tree.candidates, tree.reader)
+    shard = await job.compute(involved, tree, index, explained, gaps[:RANKED_GAPS], job.room(FILES_TOKENS))
+    ranked = [gap for gap in gaps[:RANKED_GAPS] if gap.path in shard.documents]
 
-    def check(answer: DiagnosisAnswer) -> Iterator[Problem]:
+    def check(answer: DiagnosisAnswer, locator: Locator) -> Iterator[Problem]:
         yield from locator.problems("failures", (each.locations for each in answer.failures))
         numbers = [each.failure for each in answer.failures]
         yield from numbering_problems(numbers, "failures", "failure", len(explained), complete=False)
         yield from numbering_problems([each.gap for each in answer.gaps], "gaps", "gap", len(ranked), complete=False)
 
-    variables = {"failures": explained, "gaps": ranked}
-    answer = tally.add(await job.ask("diagnosis", variables, DiagnosisAnswer, shard=shard, check=check))
-    for item in answer.failures if answer else ():
-        view = {"cause": item.cause, "fix": item.fix, **dict(locator.cite(item.locations))}
+    has_diff = any(each.document.language == "diff" for each in shard.pieces)
+    variables = {"failures": explained, "gaps": ranked, "has_diff": has_diff}
+    explorer = Explorer(job, index if failures else None, _without_diffs)
+    explored = tally.add(await explorer.ask("diagnosis", variables, DiagnosisAnswer, shard, check))
+    if explored is None:
+        return tally.outcome((failures, gaps))
+    for item in explored.answer.failures:
+        view = {"cause": item.cause, "fix": item.fix, **dict(explored.locator.cite(item.locations))}
         failures[item.failure - 1] = failures[item.failure - 1].model_copy(update=view)
-    risks = {ranked[each.gap - 1]: {"risk": each.risk, "why": each.why} for each in (answer.gaps if answer else ())}
+    risks = {ranked[each.gap - 1]: {"risk": each.risk, "why": each.why} for each in explored.answer.gaps}
     judged = (gap.model_copy(update=risks.get(gap)) for gap in gaps)
     return tally.outcome((failures, sorted(judged, key=lambda gap: RISKS.index(gap.risk))))
 
 
-def _involved(tree: Tree, traces: str, gaps: list[Gap]) -> list[Document]:
-    """The files that the traces name, those that these import, and those with gaps."""
-    words = dict.fromkeys(word.lstrip("./") for word in re.findall(r"[\w./@-]+\.\w+", traces))
-    paths = [path for word in words for path in ([word] if word in tree.sendable else _ending_in(word, tree))]
-    paths += [path for each in tree.documents(paths) for path in tree.modules.imported_by(each)]
-    return tree.documents(dict.fromkeys([*paths, *(gap.path for gap in gaps)]))
-
-
-def _ending_in(word: str, tree: Tree) -> list[str]:
-    """A runner that starts in a subfolder gives paths from there."""
-    return [path for path in tree.sendable if path.endswith(f"/{word}")][:1] if "/" in word else []
+def _without_diffs(shard: Shard) -> Locator:
+    return Locator(Shard(tuple(each for each in shard.pieces if each.document.language != "diff")))

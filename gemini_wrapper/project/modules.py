@@ -1,54 +1,16 @@
-"""Which gathered file imports which."""
+"""Which files an import names."""
 
 import posixpath
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable
 
-from gemini_wrapper.project.documents import Document, outlined
-from gemini_wrapper.project.layout import deepest_of, main_folders
 from gemini_wrapper.syntax.languages import SCRIPTS, language_of
-from gemini_wrapper.syntax.outline import Import
+from gemini_wrapper.syntax.modules import Import
 
-MAX_NODES = 20
-MAX_EDGES = 60
 _FOLDER_MODULES = ("__init__", "index", "mod", "init")
 _FAMILIES = {**dict.fromkeys(SCRIPTS, "script"), "c": "cpp", "kotlin": "java", "scala": "java"}
 _DOTTED = ("java", "kotlin", "scala", "csharp", "haskell", "lua")
-
-
-@dataclass(frozen=True)
-class ImportGraph:
-    edges: dict[str, tuple[str, ...]]
-    external: dict[str, tuple[str, ...]]
-    """What each file imports from outside the gathered files."""
-
-    def diagram(self) -> list[tuple[str, str, int]]:
-        """Between files if they are few, else between the main folders: the strongest edges, with their counts."""
-        linked = {path for source, targets in self.edges.items() for target in targets for path in (source, target)}
-        folders = main_folders(linked, most=MAX_NODES)
-        edges = self.between_folders(linked if len(linked) <= MAX_NODES else folders) or self.between_folders(linked)
-        return [(source, target, count) for (source, target), count in edges.most_common(MAX_EDGES)]
-
-    def between_folders(self, folders: Collection[str]) -> Counter[tuple[str, str]]:
-        """The number of imports between folders, with each file counted in the deepest of `folders` above it."""
-        pairs = (
-            (deepest_of(folders, source), deepest_of(folders, target))
-            for source, targets in self.edges.items()
-            for target in targets
-        )
-        return Counter(pair for pair in pairs if pair[0] != pair[1])
-
-
-def import_graph(documents: Sequence[Document]) -> ImportGraph:
-    modules = Modules(document.path for document in documents)
-    edges, external = {}, {}
-    for document in outlined(documents):
-        found = [(each, modules.resolve(document.path, document.language, each)) for each in document.outline.imports]
-        edges[document.path] = tuple(sorted({path for _, paths in found for path in paths} - {document.path}))
-        external[document.path] = tuple(sorted({each.module for each, paths in found if not paths}))
-    return ImportGraph(edges, external)
 
 
 class Modules:
@@ -66,10 +28,6 @@ class Modules:
 
     def with_paths(self, paths: Iterable[str]) -> "Modules":
         return Modules([*self._paths, *paths])
-
-    def imported_by(self, document: Document) -> list[str]:
-        found = (self.resolve(document.path, document.language, each) for each in document.outline.imports)
-        return list(dict.fromkeys(path for paths in found for path in paths))
 
     def resolve(self, source: str, language: str | None, wanted: Import) -> list[str]:
         folder, module = posixpath.dirname(source), wanted.module
@@ -111,7 +69,7 @@ class Modules:
     def _at(self, module: str, language: str | None) -> list[str]:
         module = posixpath.normpath(module).removesuffix(".")
         found = [path for each, path in self._by_ending.get(posixpath.basename(module), ()) if each == module]
-        return [path for path in found if path == module or _related(path, language)]
+        return [path for path in found if path == module or is_of_family(path, language)]
 
     def _ending(self, ending: str, source: str, language: str | None) -> list[str]:
         """The module nearest to `source` among those whose path ends so."""
@@ -119,7 +77,7 @@ class Modules:
             module
             for module, path in (self._by_ending.get(posixpath.basename(ending), ()) if ending else ())
             if (module == ending or module.endswith(f"/{ending}"))
-            and _related(path, language)
+            and is_of_family(path, language)
             # `import json` does not mean a `json.py` inside a package.
             and not (language == "python" and f"{module.removesuffix(ending)}__init__.py" in self._paths)
         ]
@@ -133,6 +91,7 @@ def module_name(path: str) -> str:
     return (posixpath.basename(folder) if name in _FOLDER_MODULES or path.endswith(".go") else name) or name
 
 
-def _related(path: str, language: str | None) -> bool:
+def is_of_family(path: str, language: str | None) -> bool:
+    """Whether code in that language can use this file."""
     other = language_of(path)
     return _FAMILIES.get(other or "", other) == _FAMILIES.get(language or "", language)

@@ -1,7 +1,8 @@
 import pytest
 
+from gemini_wrapper.index.graph import import_graph
+from gemini_wrapper.index.updating import index_documents
 from gemini_wrapper.project.documents import Document
-from gemini_wrapper.project.graph import import_graph
 
 OTHERS = """src/shop/__init__.py src/shop/tax.py src/shop/json.py src/shop/db/__init__.py web/util.ts web/ui/index.tsx
 web/util.py go/store/a.go go/store/b.go go/store/a_test.go rs/src/net/mod.rs rs/src/cli.rs java/com/shop/Cart.java
@@ -46,5 +47,5 @@ c/include/shop/list.h c/local.h"""
     ],
 )
 def test_imports_resolve_to_the_files_that_they_name(path, source, inside, outside):
-    graph = import_graph([Document(path, source), *(Document(each, "") for each in OTHERS.split())])
+    graph = import_graph(index_documents([Document(path, source), *(Document(each, "") for each in OTHERS.split())]))
     assert (list(graph.edges[path]), list(graph.external[path])) == (inside.split(), outside.split())

@@ -1,0 +1,1 @@
+"""The local code index: definitions, references, search and ranking."""

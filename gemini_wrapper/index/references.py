@@ -1,0 +1,232 @@
+"""Which definition a name means: by import, package and class where the language says so, else by a rare name."""
+
+import posixpath
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from functools import cache
+from typing import NamedTuple
+
+from gemini_wrapper.index.code_index import CodeIndex, Symbol
+from gemini_wrapper.project.documents import Document
+from gemini_wrapper.project.layout import is_test
+from gemini_wrapper.project.modules import is_of_family, module_name
+from gemini_wrapper.syntax.languages import SCRIPTS, is_code, language_of
+from gemini_wrapper.syntax.modules import Import
+from gemini_wrapper.syntax.uses import UNKNOWN, Use, code_only, uses_in
+
+MAX_NAMESAKES = 3
+MAX_FORWARDINGS = 4
+MAX_BASES = 12
+
+_OWN_OBJECT = ("self", "this", "cls", "super", "Self", "base", "$this", "parent", "static")
+# In these, a file can use only what it imports by name.
+_EXPLICIT = ("python", *SCRIPTS)
+
+
+class Likelihood(IntEnum):
+    POSSIBLE = 0
+    """A method of that name is called on an object of unknown class."""
+    LIKELY = 1
+    CERTAIN = 2
+
+
+class Meaning(NamedTuple):
+    symbols: tuple[Symbol, ...] = ()
+    is_certain: bool = True
+    """False if only the name speaks for them."""
+
+
+class _Binding(NamedTuple):
+    """What an import makes of a name. It has neither if that comes from outside."""
+
+    symbols: tuple[Symbol, ...] = ()
+    modules: tuple[str, ...] = ()
+
+
+class Resolver:
+    def __init__(self, index: CodeIndex) -> None:
+        self._index = index
+        self.meaning = cache(self._meaning)
+        self._binding = cache(self._find_binding)
+        self._visible = cache(self._find_visible)
+        self.bases = cache(self._bases)
+        self._code = cache(lambda document: code_only(document.code, document.language).split("\n"))
+
+    def used_in(self, document: Document, first: int, last: int) -> Iterator[tuple[Use, Meaning]]:
+        """The uses in these lines that mean a definition of the index."""
+        if document.path.endswith(".ipynb") or is_code(document.path):
+            for use in uses_in("\n".join(self._code(document)[first - 1 : last])):
+                if (meaning := self.meaning(document.path, use)).symbols:
+                    yield use, meaning
+
+    def names_for(self, symbol: Symbol, path: str) -> set[str]:
+        """Its own, and any other under which that file imports it."""
+        bound = (local for each in self._index.outline(path).imports for local, _ in each.bound)
+        return {symbol.definition.short_name, *(local for local in bound if symbol in self._bound(path, local))}
+
+    def lines_using(
+        self, document: Document, symbol: Symbol, aliases: Iterable[str] = ()
+    ) -> Iterator[tuple[int, Likelihood]]:
+        path = document.path
+        names = {*self.names_for(symbol, path), *aliases}
+        own = {each.first_line for each in self._index.outline(path).definitions if each.short_name in names}
+        for number, line in enumerate(self._code(document), 1):
+            uses = uses_in(line) if any(name in line for name in names) else ()
+            for use in (each for each in uses if each.name in names and (each.qualifier or number not in own)):
+                meaning = self.meaning(path, use)
+                if symbol in meaning.symbols or (is_method(symbol) and use.is_call and not meaning.is_certain):
+                    yield number, Likelihood(meaning.is_certain + (symbol in meaning.symbols))
+                    break
+
+    def overridden(self, symbol: Symbol) -> list[Symbol]:
+        owner = _owner(symbol)
+        classes = [each for each in self._index.definitions_in(symbol.path, owner.rpartition(".")[2]) if owner]
+        return [found for each in classes for found in self._members(self.bases(each), symbol.definition.short_name)]
+
+    def members(self, owner: Symbol, name: str) -> list[Symbol]:
+        """Its own, or else inherited."""
+        return self._members(self._lineage(owner), name)
+
+    def _meaning(self, path: str, use: Use) -> Meaning:
+        if not use.qualifier:
+            return self._bare(path, use)
+        if not self._index.files_defining(use.name) and not self._binding(path, use.qualifier):
+            return Meaning()
+        if use.qualifier in _OWN_OBJECT:
+            if found := self._inherited(path, use.name):
+                return Meaning(found)
+        elif (binding := self._binding(path, use.qualifier)) and not binding.symbols:
+            return Meaning(tuple(found for each in binding.modules for found in self._exported(each, use.name, True)))
+        elif use.qualifier != UNKNOWN:
+            owners = self._bare(path, Use("", use.qualifier, False)).symbols
+            if found := tuple(each for owner in owners for each in self.members(owner, use.name)):
+                return Meaning(found)
+        return self._by_name(path, use)
+
+    def _bare(self, path: str, use: Use) -> Meaning:
+        if self._binding(path, use.name):
+            return Meaning(self._bound(path, use.name))
+        if not self._index.files_defining(use.name):
+            return Meaning()
+        language = language_of(path) or "python"
+        if found := self._exported(path, use.name, False):
+            return Meaning(found)
+        if language in _EXPLICIT:
+            return Meaning()
+        if language != "go" and (found := self._inherited(path, use.name)):
+            return Meaning(found)
+        return self._by_name(path, use)
+
+    def _by_name(self, path: str, use: Use) -> Meaning:
+        """Those in files that this one can see, or else the few that there are."""
+        language = language_of(path) or "python"
+        files = [each for each in self._index.files_defining(use.name) if is_of_family(each, language)]
+        visible, folder = self._visible(path), None if language in _EXPLICIT else posixpath.dirname(path)
+        near = self._defined([f for f in files if f in visible or posixpath.dirname(f) == folder], use)
+        if near and not use.qualifier:
+            return Meaning(tuple(near[:MAX_NAMESAKES]), len(near) <= MAX_NAMESAKES)
+        may_guess = use.is_call or (not use.qualifier and use.name[0].isupper())
+        if not may_guess or (not use.qualifier and language in ("go", "java")):
+            return Meaning(tuple(near) if len(near) == 1 else (), is_certain=False)
+        everywhere = self._defined([each for each in files if each == path or not is_test(each)], use)
+        hint = use.qualifier.strip("_").replace("_", "").lower()
+        hinted = [each for each in everywhere if len(hint) > 3 and _owner(each).lower().endswith(hint)]
+        choices = ([each for each in hinted if each in near], near, hinted, everywhere)
+        return Meaning(next((tuple(each) for each in choices if 0 < len(each) <= MAX_NAMESAKES), ()), is_certain=False)
+
+    def _defined(self, files: Iterable[str], use: Use) -> list[Symbol]:
+        """After a dot stands a member, except in languages whose namespaces are written the same way."""
+        found = [symbol for file in files for symbol in self._index.definitions_in(file, use.name)]
+        members = [each for each in found if is_method(each)]
+        if use.qualifier:
+            return members or [each for each in found if language_of(each.path) not in (*_EXPLICIT, "go")]
+        return [each for each in found if not is_method(each)]
+
+    def _find_visible(self, path: str) -> set[str]:
+        bound = (local for each in self._index.outline(path).imports for local, _ in each.bound)
+        symbols = [symbol for local in bound for symbol in self._bound(path, local)]
+        return {path, *self._index.imported_by(path), *(each.path for one in symbols for each in self._lineage(one))}
+
+    def _bound(self, path: str, name: str) -> tuple[Symbol, ...]:
+        """A module that is called or extended stands for what it exports by default."""
+        binding = self._binding(path, name) or _Binding()
+        is_script = language_of(path) in SCRIPTS
+        return binding.symbols or tuple(s for each in binding.modules if is_script for s in self._default(each))
+
+    def _find_binding(self, path: str, name: str, hops: int = MAX_FORWARDINGS) -> _Binding | None:
+        for each, files in self._index.imports(path).items():
+            for original in (original for local, original in each.bound if local == name):
+                if path.endswith((".py", ".pyi")) and len(files) > 1:
+                    files = self._index.modules.resolve(path, "python", Import(each.module, (original,)))
+                found = tuple(s for file in files if original for s in self._exported(file, original, True, hops - 1))
+                modules = [file for file in files if not original or module_name(file) == original]
+                return _Binding(found, () if found else tuple(modules))
+        return None
+
+    def _exported(self, path: str, name: str, is_outside: bool, hops: int = MAX_FORWARDINGS) -> tuple[Symbol, ...]:
+        """What the name means at the top of that file, which may only pass it on from another."""
+        if name == "default":
+            return self._default(path)
+        if hops > 0 and is_outside and (binding := self._binding(path, name, hops)) and binding.symbols:
+            return binding.symbols
+        own = self._index.definitions_in(path, name)
+        found = [each for each in own if not is_method(each)] or (own if is_outside and path.endswith(".java") else [])
+        if found or hops <= 0:
+            return tuple(found)
+        wholes = (file for each, files in self._index.imports(path).items() if not each.bound for file in files)
+        return next(filter(None, (self._exported(file, name, True, hops - 1) for file in wholes)), ())
+
+    def _default(self, path: str) -> tuple[Symbol, ...]:
+        outline = self._index.outline(path)
+        found = (each for each in outline.definitions if each.public and not each.member)
+        return tuple(Symbol(path, each) for each in found if each.name == "default" or each.name not in outline.exports)
+
+    def _inherited(self, path: str, name: str) -> tuple[Symbol, ...]:
+        """A member of any class in the file, or of their bases."""
+        classes = self._classes(path)
+        found = [each for one in classes for each in self.members(one, name)]
+        return tuple(dict.fromkeys(found))
+
+    def _classes(self, path: str) -> list[Symbol]:
+        return [Symbol(path, each) for each in self._index.outline(path).definitions if each.holds_members]
+
+    def _members(self, classes: Iterable[Symbol], name: str) -> list[Symbol]:
+        """Of the first class that has any of that name."""
+        for path, definition in classes:
+            wanted = f"{definition.name}.{name}"
+            if found := [each for each in self._index.definitions_in(path, name) if each.definition.name == wanted]:
+                return found
+        return []
+
+    def _lineage(self, symbol: Symbol) -> list[Symbol]:
+        return [symbol, *self.bases(symbol)]
+
+    def _bases(self, symbol: Symbol) -> list[Symbol]:
+        """The nearest first."""
+        lineage = [symbol]
+        for path, definition in lineage:
+            for use in uses_in(definition.signature) if len(lineage) <= MAX_BASES else ():
+                lineage += [s for s in self._class_named(path, use) if s.definition.holds_members and s not in lineage]
+        return lineage[1:]
+
+    def _class_named(self, path: str, use: Use) -> Iterable[Symbol]:
+        """Without asking what the file's own classes inherit, which would go round in a circle."""
+        if use.qualifier:
+            modules = (self._binding(path, use.qualifier) or _Binding()).modules
+            return (found for each in modules for found in self._exported(each, use.name, True))
+        if self._binding(path, use.name):
+            return self._bound(path, use.name)
+        if (found := self._exported(path, use.name, False)) or language_of(path) in _EXPLICIT:
+            return found
+        files = self._index.files_defining(use.name)
+        near = [each for each in files if posixpath.dirname(each) == posixpath.dirname(path)]
+        return self._defined(near or (files if len(files) == 1 else ()), use)
+
+
+def is_method(symbol: Symbol) -> bool:
+    """Or any other member. Go's stand at the top of the file."""
+    return symbol.definition.member or symbol.definition.kind == "method_declaration"
+
+
+def _owner(symbol: Symbol) -> str:
+    return symbol.definition.name.rpartition(".")[0]

@@ -1,0 +1,56 @@
+"""The names that code uses, found without a syntax tree, which would take several times as long to walk."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+_QUOTED = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
+_TRIPLE = r'"""(?s:.*?)"""|' + r"'''(?s:.*?)'''|"
+_C_COMMENT = r"//.*|/\*(?s:.*?)(?:\*/|\Z)|"
+_NOT_CODE = {
+    "python": f"#.*|{_TRIPLE}{_QUOTED}",
+    **dict.fromkeys(("ruby", "bash", "elixir"), f"#.*|{_QUOTED}"),
+    **dict.fromkeys(("lua", "haskell"), f"--.*|{_QUOTED}"),
+    "go": f"{_C_COMMENT}`[^`]*+`|{_QUOTED}",
+    "rust": _C_COMMENT + r""""(?:[^"\\]|\\(?s:.))*+"|'\\?.'""",  # A lone ' starts a lifetime.
+}
+_INTERPOLATED = re.compile(r"\{([^{}\n\"']*)")
+_CHAIN = re.compile(r"(\.\s*+)?(?<![\w$])((?:[^\W\d]|\$)[\w$]*+(?:(?:\??\.|::|->)[^\W\d][\w$]*+)*+)(\(?)")
+_SEPARATOR = re.compile(r"\??\.|::|->")
+UNKNOWN = "?"
+
+
+class Use(NamedTuple):
+    qualifier: str
+    """The name before the dot, `UNKNOWN` for any other expression, or empty."""
+    name: str
+    is_call: bool
+
+
+def code_only(text: str, language: str | None) -> str:
+    """Without comments and strings, but for what those interpolate. Lines keep their numbers."""
+
+    def blank(match: re.Match[str]) -> str:
+        found = match[0]
+        is_template = "{" in found and found[0] in "\"'" and (language != "python" or text[match.start() - 1] == "f")
+        return " ".join(["", *(_INTERPOLATED.findall(found) if is_template else ()), ""]) + "\n" * found.count("\n")
+
+    return _not_code(language).sub(blank, text)
+
+
+def uses_in(code: str) -> list[Use]:
+    """Each once, in order. `code` has been through `code_only`."""
+    chains = dict.fromkeys(_CHAIN.findall(code.replace("...", " ")))
+    return list(dict.fromkeys(use for chain in chains for use in _links(*chain)))
+
+
+def _links(dot: str, chain: str, bracket: str) -> Iterator[Use]:
+    names = _SEPARATOR.split(chain)
+    for index, qualifier in enumerate([UNKNOWN if dot else "", *names[:-1]]):
+        yield Use(qualifier, names[index], bool(bracket) and index == len(names) - 1)
+
+
+@cache
+def _not_code(language: str | None) -> re.Pattern[str]:
+    return re.compile(_NOT_CODE.get(language or "", _C_COMMENT + _TRIPLE + _QUOTED))
