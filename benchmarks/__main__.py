@@ -2,13 +2,13 @@ import asyncio
 import sys
 from functools import partial
 
-from benchmarks import cluster, core, faults, masking, matrix, peers, wide
+from benchmarks import cluster, core, faults, indexing, masking, matrix, peers, wide
 from benchmarks.models import EVERYWHERE, rig_on
 from benchmarks.rig import rig
 
 # Each benchmark with the backends and stores that it runs on. With none, it chooses its own.
 RUNS = {
-    **dict.fromkeys((*peers.ALL, *core.ALL), ()),
+    **dict.fromkeys((*peers.ALL, *core.ALL, *indexing.ALL), ()),
     **dict.fromkeys((*matrix.ALL, *wide.ON_EVERY_BACKEND), EVERYWHERE),
     wide.ten_djangos: [("gemini-api", "files")],
     **dict.fromkeys((*cluster.ALL, *faults.ALL, *masking.ALL), ()),

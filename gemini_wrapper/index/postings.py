@@ -14,7 +14,7 @@ Integers = NDArray[np.intp]
 SATURATION = 1.5
 LENGTH_EFFECT = 0.75
 _SIEVE_BITS = 20
-_BLOCK = 1 << 20
+_BLOCK_FILES = 500
 
 
 class Matches(NamedTuple):
@@ -39,7 +39,7 @@ class Postings:
         self.file_tokens = np.array([each.tokens for each in entries], np.float64)
         self.tokens = characters * (self.file_tokens / self._by_file(characters))[self.files]
         self._ends = np.cumsum(widths)
-        self._terms = np.frombuffer(b"".join(each.terms for each in entries), np.uint32)
+        self._terms = [each.terms for each in entries]
         self._counts = np.frombuffer(b"".join(each.counts for each in entries), np.uint8)
 
     def lines(self, chunk: int) -> tuple[int, int]:
@@ -77,12 +77,17 @@ class Postings:
         wanted, low_bits = np.array(terms, np.uint32), (1 << _SIEVE_BITS) - 1
         sieve = np.zeros(low_bits + 1, np.bool_)
         sieve[wanted & low_bits] = True
-        starts = range(0, len(self._terms) + 1, _BLOCK)
-        places = np.concatenate([np.flatnonzero(sieve[self._terms[n : n + _BLOCK] & low_bits]) + n for n in starts])
-        places = places[np.isin(self._terms[places], wanted)]
+        blocks, offset = [], 0
+        for start in range(0, len(self._terms) + 1, _BLOCK_FILES):  # All at once would double the memory.
+            block = np.frombuffer(b"".join(self._terms[start : start + _BLOCK_FILES]), np.uint32)
+            near = np.flatnonzero(sieve[block & low_bits])
+            hits = near[np.isin(block[near], wanted)]
+            blocks.append((hits + offset, block[hits]))
+            offset += len(block)
+        places, found = map(np.concatenate, zip(*blocks, strict=True))
         return Matches(
             np.searchsorted(self._ends, places, "right"),
-            np.searchsorted(wanted, self._terms[places]),
+            np.searchsorted(wanted, found),
             self._counts[places].astype(np.float64),
         )
 

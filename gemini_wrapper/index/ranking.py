@@ -15,12 +15,13 @@ from gemini_wrapper.index.terms import Vocabulary
 from gemini_wrapper.project.layout import is_prose, is_test
 from gemini_wrapper.syntax.languages import is_code
 
-# A file's score is the logarithm of its odds of being needed. These were fitted to public questions with known answers.
-WHOLE_FILE, BEST_CHUNK, DEFINES, PATH_WORDS, MENTIONED, IMPORTED, USED = 4.2, 3.9, 1.1, 1.9, 0.9, 0.7, 0.7
+# A file's score is the logarithm of its odds of being needed. These were tuned on questions with known answers.
+WHOLE_FILE, BEST_CHUNK, DEFINES, PATH_WORDS, MENTIONED, IMPORTED, USED = 3.2, 3.0, 1.1, 1.9, 0.9, 0.7, 1.1
 TEST, TEST_IF_ASKED_ABOUT, PROSE, DATA = -2.5, -0.7, -4.6, -2.5
 FIRST_LINE_WEIGHT = 2.5
 # How likely a chunk with none of the question's words is to be needed, beside the file's best.
 REST_OF_CODE, REST_OF_OTHERS, TOP_OF_FILE = 0.25, 0.02, 0.3
+SMALL_FILE_TOKENS = 2_500
 LEAST_ODDS = 1e-4
 FOLLOWED_FILES, FOLLOWED_CHUNKS, MAX_NAMESAKES, FEW_FILES = 10, 20, 20, 3
 
@@ -67,7 +68,8 @@ class Ranking:
         if self._scores.max() == -np.inf:
             return
         closeness = self._chunks / (postings.best_by_file(self._chunks)[postings.files] + 1e-9)
-        rest, tops = self._rest[postings.files], postings.first_chunks[:-1]
+        smallness = np.sqrt(np.minimum(1, SMALL_FILE_TOKENS / postings.file_tokens))
+        rest, tops = (self._rest * smallness)[postings.files], postings.first_chunks[:-1]
         within = rest + (1 - rest) * closeness**2
         within[tops] = np.maximum(within[tops], TOP_OF_FILE)
         odds = np.exp(self._scores - self._scores.max())[postings.files] * within

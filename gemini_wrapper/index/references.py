@@ -1,10 +1,9 @@
 """Which definition a name means: by import, package and class where the language says so, else by a rare name."""
 
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
-from functools import cache
-from typing import NamedTuple
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from gemini_wrapper.index.code_index import CodeIndex, Symbol
 from gemini_wrapper.project.documents import Document
@@ -13,6 +12,9 @@ from gemini_wrapper.project.modules import is_of_family, module_name
 from gemini_wrapper.syntax.languages import SCRIPTS, is_code, language_of
 from gemini_wrapper.syntax.modules import Import
 from gemini_wrapper.syntax.uses import UNKNOWN, Use, code_only, uses_in
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 MAX_NAMESAKES = 3
 MAX_FORWARDINGS = 4
@@ -43,14 +45,21 @@ class _Binding(NamedTuple):
     modules: tuple[str, ...] = ()
 
 
+def _remembered(method: Callable[Concatenate["Resolver", P], T]) -> Callable[Concatenate["Resolver", P], T]:
+    """Unlike `functools.cache`, it lets a resolver and its index go as soon as the job is done with them."""
+
+    def remembering(self: "Resolver", /, *arguments: P.args, **options: P.kwargs) -> T:
+        if (key := (method, *arguments)) not in self._memory:
+            self._memory[key] = method(self, *arguments, **options)
+        return cast(T, self._memory[key])
+
+    return remembering
+
+
 class Resolver:
     def __init__(self, index: CodeIndex) -> None:
         self._index = index
-        self.meaning = cache(self._meaning)
-        self._binding = cache(self._find_binding)
-        self._visible = cache(self._find_visible)
-        self.bases = cache(self._bases)
-        self._code = cache(lambda document: code_only(document.code, document.language).split("\n"))
+        self._memory: dict[tuple[object, ...], Any] = {}
 
     def used_in(self, document: Document, first: int, last: int) -> Iterator[tuple[Use, Meaning]]:
         """The uses in these lines that mean a definition of the index."""
@@ -87,7 +96,8 @@ class Resolver:
         """Its own, or else inherited."""
         return self._members(self._lineage(owner), name)
 
-    def _meaning(self, path: str, use: Use) -> Meaning:
+    @_remembered
+    def meaning(self, path: str, use: Use) -> Meaning:
         if not use.qualifier:
             return self._bare(path, use)
         if not self._index.files_defining(use.name) and not self._binding(path, use.qualifier):
@@ -142,7 +152,8 @@ class Resolver:
             return members or [each for each in found if language_of(each.path) not in (*_EXPLICIT, "go")]
         return [each for each in found if not is_method(each)]
 
-    def _find_visible(self, path: str) -> set[str]:
+    @_remembered
+    def _visible(self, path: str) -> set[str]:
         bound = (local for each in self._index.outline(path).imports for local, _ in each.bound)
         symbols = [symbol for local in bound for symbol in self._bound(path, local)]
         return {path, *self._index.imported_by(path), *(each.path for one in symbols for each in self._lineage(one))}
@@ -153,7 +164,8 @@ class Resolver:
         is_script = language_of(path) in SCRIPTS
         return binding.symbols or tuple(s for each in binding.modules if is_script for s in self._default(each))
 
-    def _find_binding(self, path: str, name: str, hops: int = MAX_FORWARDINGS) -> _Binding | None:
+    @_remembered
+    def _binding(self, path: str, name: str, hops: int = MAX_FORWARDINGS) -> _Binding | None:
         for each, files in self._index.imports(path).items():
             for original in (original for local, original in each.bound if local == name):
                 if path.endswith((".py", ".pyi")) and len(files) > 1:
@@ -181,12 +193,17 @@ class Resolver:
         found = (each for each in outline.definitions if each.public and not each.member)
         return tuple(Symbol(path, each) for each in found if each.name == "default" or each.name not in outline.exports)
 
+    @_remembered
+    def _code(self, document: Document) -> list[str]:
+        return code_only(document.code, document.language).split("\n")
+
     def _inherited(self, path: str, name: str) -> tuple[Symbol, ...]:
         """A member of any class in the file, or of their bases."""
         classes = self._classes(path)
         found = [each for one in classes for each in self.members(one, name)]
         return tuple(dict.fromkeys(found))
 
+    @_remembered
     def _classes(self, path: str) -> list[Symbol]:
         return [Symbol(path, each) for each in self._index.outline(path).definitions if each.holds_members]
 
@@ -201,7 +218,8 @@ class Resolver:
     def _lineage(self, symbol: Symbol) -> list[Symbol]:
         return [symbol, *self.bases(symbol)]
 
-    def _bases(self, symbol: Symbol) -> list[Symbol]:
+    @_remembered
+    def bases(self, symbol: Symbol) -> list[Symbol]:
         """The nearest first."""
         lineage = [symbol]
         for path, definition in lineage:

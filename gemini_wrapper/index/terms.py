@@ -30,6 +30,8 @@ class Vocabulary(dict[bytes, tuple[int, ...]]):
     def __missing__(self, word: bytes) -> tuple[int, ...]:
         if not word.isascii():
             terms = self._foreign(word.decode(errors="replace"))
+        elif word.isalpha() and word[1:].islower():  # Most words have one part.
+            terms = (zlib.crc32(self._stem(word.lower())),)
         elif len(word) > LONGEST_WORD:
             terms = (zlib.crc32(word.lower()),)
         else:
