@@ -19,7 +19,7 @@ class ModelAnswer(FrozenRecord):
 SCALARS = {"string": "str", "integer": "int", "boolean": "bool"}
 DEFAULTS = {"array": " = []", "string": ' = ""', "boolean": " = False"}
 # The schemas that only others refer to. A finding is a claim until its quotes have been checked.
-PARTS = {"finding": "Claim", "interface": "Interface", "location": "Location", "lookup": "Lookup"}
+PARTS = {"doubt": "Doubt", "finding": "Claim", "interface": "Interface", "location": "Location", "lookup": "Lookup"}
 
 
 def source():

@@ -6,6 +6,7 @@ Every call is journaled by the hash of its prompt, so resuming a job is running 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from gemini_wrapper.asking.answering import Answer, answer
@@ -16,13 +17,15 @@ from gemini_wrapper.asking.prompts import NO_TOOLS, Addition, Tools, Variables, 
 from gemini_wrapper.asking.text_answer import Text, TextCheck
 from gemini_wrapper.domain.answers import ModelAnswer
 from gemini_wrapper.domain.base import Access, Record
+from gemini_wrapper.domain.reply import Usage
 from gemini_wrapper.domain.stored import StoredResult
 from gemini_wrapper.errors import InputError, StopError, may_concern_one_call
 from gemini_wrapper.formatting import clip
 from gemini_wrapper.hashing import digest
-from gemini_wrapper.index.corpus import IndexedCorpus, gather_or_index, with_files
+from gemini_wrapper.index.corpus import IndexedCorpus, gather_or_index
 from gemini_wrapper.models.client import ModelClient
 from gemini_wrapper.models.dry_run import DryRun
+from gemini_wrapper.models.wrappers.cache import cache_name
 from gemini_wrapper.project.corpus import Corpus, gather, too_large
 from gemini_wrapper.project.documents import Document, secrets_of
 from gemini_wrapper.project.reader import DocumentReader
@@ -56,7 +59,9 @@ class Job:
     dry_run: DryRun | None = None
     known: KnownSecrets = NO_SECRETS
     """The secrets of its arguments and of the files read so far, which are masked in all that follows."""
-    _gathered: str = ""
+    is_resumed: bool = False
+    scope: str = ""
+    """Names the folder and the paths that were gathered last."""
 
     async def compute(self, work: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
         """For parsing, diffing and reading, which take long enough to hold up other jobs."""
@@ -73,7 +78,7 @@ class Job:
         if isinstance(found, Corpus):
             return await self.adopt(found)
         self.known = reader.known
-        return Outcome(found, (await self.adopt(with_files(found, ()))).tally)
+        return Outcome(found, (await self.adopt(found.unread())).tally)
 
     async def adopt(self, corpus: Corpus) -> Outcome[Corpus]:
         """Account for files that the task has read in its own way."""
@@ -84,7 +89,7 @@ class Job:
             raise too_large([(each.path, len(each.text)) for each in corpus.documents], self.settings.max_input_tokens)
         self._check_attachments(corpus.documents)
         self.known = self.known.and_also(secrets_of(corpus.documents))
-        self._gathered = repr((corpus.base, corpus.selection))
+        self.scope = repr((corpus.base, corpus.selection))
         tally = Tally(
             base=corpus.base, documents={each.path: each for each in corpus.documents}, skipped=dict(corpus.skipped)
         )
@@ -99,9 +104,9 @@ class Job:
             if document.attachment and not document.attachment.mime_type.startswith(backend.attachment_types):
                 raise InputError(f"{backend.name} cannot be shown {document.path}. Use the backend gemini for it.")
 
-    async def tree(self) -> Tree:
+    async def tree(self, base: Path | None = None) -> Tree:
         """Ask for it after gathering, so that the secrets found there are masked in what it reads."""
-        return await self.compute(Tree, self.roots, self.known)
+        return await self.compute(Tree, replace(self.roots, cwd=base or self.roots.cwd), self.known)
 
     def budget(self, wanted: int) -> int:
         """How many tokens of files a prompt gets: the user's choice or `wanted`, as far as the backend allows."""
@@ -118,7 +123,7 @@ class Job:
 
     async def shards(self, documents: Sequence[Document], *, tokens: int, files: int | None = None) -> list[Shard]:
         """Shards with the same boundaries as the last time that these paths were divided."""
-        key = digest("shards", self._gathered, str(tokens), str(files))
+        key = digest("shards", self.scope, str(tokens), str(files))
         # Version 0.1 stored a number where the anchor is: 0 for the top of the file.
         earlier = [(path, str(anchor or "")) for path, anchor in await self.journal.get_hint(key) or ()]
         shards = await self.compute(plan_shards, documents, tokens=tokens, files=files, earlier=earlier)
@@ -169,6 +174,19 @@ class Job:
         stored = await self.journal.own(digest("step", *inputs))
         return None if stored is None else shape.model_validate(stored)
 
+    async def cached(self, inputs: Sequence[str], *, shape: type[S]) -> Outcome[S | None]:
+        """What `cache` kept, in this job or another on the same model. It counts as one cached call."""
+        target = self.client.target
+        if (stored := await self.journal.get_work(digest("work", *inputs), cache_name(target))) is None:
+            return Tally().outcome(None)
+        usage = Usage(backend=target.backend.name, models=[target.model.id], cached_calls=1)
+        self.client.monitor.usage += usage
+        return Tally(usage).outcome(await self.compute(shape.model_validate, stored), "format")
+
+    async def cache(self, inputs: Sequence[str], work: Record) -> None:
+        """For a model's work that outlasts changes to its prompt."""
+        await self.journal.put_work(digest("work", *inputs), cache_name(self.client.target), work)
+
     async def ask(
         self,
         template: str,
@@ -177,19 +195,27 @@ class Job:
         *,
         shard: Shard | None = None,
         check: Callable[[A], Iterable[Problem]] | None = None,
-        additions: Sequence[Addition] | None = None,
+        additions: Sequence[Addition] = (),
+        without: tuple[str, ...] = (),
     ) -> Outcome[A | None]:
         """An answer that fits its schema and passes `check`. Items that stay wrong are rejected.
 
-        With `additions`, even none, the model is offered look-ups.
+        The model is not offered the optional members named in `without`.
         """
-        has_files = any(each and each.pieces for each in (shard, *(each.shard for each in additions or ())))
-        schema = load_schema(shape.schema_name, with_receipts=has_files, with_lookups=additions is not None)
+        has_files = any(each and each.pieces for each in (shard, *(each.shard for each in additions)))
+        schema = load_schema(shape.schema_name, with_receipts=has_files, without=without)
         checking = (lambda members: check(shape.model_validate(members))) if check else None
         outcome = await self.converse(
-            template, variables, schema=schema, shard=shard, check=checking, additions=additions or ()
+            template, variables, schema=schema, shard=shard, check=checking, additions=additions
         )
         return await self.compute(outcome.then, lambda said: shape.model_validate(said.value))
+
+    async def has_answer_from_0_1(self, template: str, variables: Variables, schema: Schema, shard: Shard) -> bool:
+        """Whether the session was begun by that version, and has paid for this prompt."""
+        if not self.is_resumed:
+            return False
+        prompt = await self.compute(render, template, variables, schema=schema, shard=shard, known=self.known)
+        return "value" in (await self.journal.own(prompt.key) or {})
 
     async def write(
         self,

@@ -32,15 +32,23 @@ class Journal:
         if self._lease:
             await self._sessions.write(self._lease, f"journal/{key}", value)
 
-    async def get_call(self, key: str, asked: str) -> Completion | None:
+    async def get_work(self, key: str, asked: str, prefix: str = "") -> Any:
         """From this session, whichever model answered; else what `asked` gave another job."""
-        stored = await self.own(f"call-{key}")
+        stored = await self.own(prefix + key)
         if (
             stored is None
             and self._caching == "shared"
             and (stored := await self._sessions.cached(_shared(key, asked)))
         ):
-            await self.keep(f"call-{key}", stored)
+            await self.keep(prefix + key, stored)
+        return stored
+
+    async def put_work(self, key: str, asked: str | None, value: Any) -> None:
+        await self.keep(key, value)
+        await self._cache(_shared(key, asked), value)
+
+    async def get_call(self, key: str, asked: str) -> Completion | None:
+        stored = await self.get_work(key, asked, "call-")
         return stored and _completions().validate_python(stored)
 
     async def put_call(self, key: str, completion: Completion) -> None:
@@ -68,8 +76,7 @@ class Journal:
             await self.share_calls([marker])
 
     async def put_hint(self, key: str, value: Any) -> None:
-        await self.keep(key, value)
-        await self._cache(_shared(key, None), value)
+        await self.put_work(key, None, value)
 
     async def get_hint(self, key: str) -> Any:
         """Also for a `fresh` job, since what is stored is no model's answer."""

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from gemini_wrapper.asking.job import Job
 from gemini_wrapper.asking.outcome import Outcome, Tally
 from gemini_wrapper.audit.findings import merge, same_claim
+from gemini_wrapper.audit.scope import Scope
 from gemini_wrapper.domain.answers import RecheckAnswer
 from gemini_wrapper.domain.findings import Finding, Fixed
 from gemini_wrapper.domain.results import AnalyzeResult
 from gemini_wrapper.domain.stored import StoredResult
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.formatting import without_empty
-from gemini_wrapper.index.corpus import IndexedCorpus, with_files
-from gemini_wrapper.project.corpus import Corpus
+from gemini_wrapper.index.corpus import IndexedCorpus
 from gemini_wrapper.project.documents import Document
 from gemini_wrapper.project.shards import Shard, fitting
 from gemini_wrapper.reading.budgets import UNDERSTANDING_TOKENS
@@ -31,19 +31,20 @@ class Compared:
     fixed: list[Fixed] = field(default_factory=list)
     not_checked: list[Finding] = field(default_factory=list)
 
-    def counts(self, found: Sequence[Finding]) -> dict[str, int]:
-        """`found` is what stands after verification."""
-        marks = Counter(each.since for each in found)
-        return {
-            "fixed": len(self.fixed),
-            "still_present": marks["still_present"],
-            "new": marks["new"],
-            "not_checked": len(self.not_checked),
-        }
+
+def since_counts(result: AnalyzeResult) -> dict[str, int]:
+    marks = Counter(each.since for each in result.findings)
+    return {
+        "fixed": len(result.fixed),
+        "still_present": marks["still_present"],
+        "new": marks["new"],
+        "not_checked": len(result.not_checked),
+    }
 
 
 class Comparison:
-    def __init__(self, job: Job, corpus: Corpus | IndexedCorpus, stored: StoredResult) -> None:
+    def __init__(self, job: Job, scope: Scope, stored: StoredResult) -> None:
+        corpus = scope.corpus
         earlier = AnalyzeResult.from_stored(stored) if "hashes" in stored.memory else None
         if earlier is None or earlier.hashes is None:
             raise InputError("since must be the id of a gemini_analyze session that has a result.")
@@ -56,7 +57,7 @@ class Comparison:
             *(path for each in self._old for path in each.paths),
             *(p for line in gone if line for p in moved(line)),
         ]
-        self._corpus = with_files(corpus, paths)
+        self._corpus = scope.with_files(paths)
         self._documents = {document.path: document for document in self._corpus.documents}
 
     async def compare(self, found: Sequence[Finding]) -> Outcome[Compared]:

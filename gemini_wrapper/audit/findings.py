@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from gemini_wrapper.asking.outcome import Rejection
-from gemini_wrapper.domain.answers import Claim
+from gemini_wrapper.domain.answers import Claim, Doubt
 from gemini_wrapper.domain.findings import SEVERITIES, Finding, is_serious
 from gemini_wrapper.hashing import digest
 from gemini_wrapper.project.secret_values import PLACEHOLDER
@@ -13,12 +13,19 @@ from gemini_wrapper.validation.citations import Locator
 from gemini_wrapper.validation.problems import Problem
 
 FINDING_ID = re.compile(r"\bF-[0-9a-f]{4,8}\b")
+NEAR_LINES = 4
 _SMALL_WORDS = {"a", "an", "the", "in", "of", "on", "to", "via", "by", "for", "with", "through", "from"}
 
 
 def located(claim: Claim, locator: Locator) -> Finding:
     words = claim.model_dump(exclude={"locations"})
     return Finding(**words, **dict(locator.cite(claim.locations)), status="unconfirmed" if claim.needs else None)
+
+
+def as_claim(doubt: Doubt) -> Claim:
+    return Claim(
+        **doubt.model_dump(exclude={"lookups"}), needs=[f"{each.kind} {each.target}" for each in doubt.lookups]
+    )
 
 
 def unlocated(rejection: Rejection, locator: Locator) -> Finding | None:
@@ -57,7 +64,7 @@ def merge(findings: Iterable[Finding]) -> list[Finding]:
         rivals = places[(*finding.place, finding.category)]
         if not any(same_claim(finding, rival) for rival in rivals):
             rivals.append(finding)
-    unique = sorted((each for rivals in places.values() for each in rivals), key=lambda each: each.place)
+    unique = sorted(_seen_once(each for rivals in places.values() for each in rivals), key=lambda each: each.place)
     taken = {finding.id for finding in unique}
     seeds: dict[str, str] = {}  # The last of each fingerprint, so that thousands alike do not each start again.
     for index, finding in enumerate(unique):
@@ -91,6 +98,30 @@ def same_claim(one: Finding, other: Finding) -> bool:
         return (one.source, one.title, one.quote) == (other.source, other.title, other.quote)
     first, second = (set(re.findall(r"\w+", each.title.lower())) - _SMALL_WORDS for each in (one, other))
     return first <= second or second <= first
+
+
+def _seen_once(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """A flaw that spans files may be reported from both ends. The first report stays."""
+    by_path: dict[str, list[Finding]] = defaultdict(list)
+    spanning: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        rivals = [*spanning[finding.path], *(rival for path in finding.paths[1:] for rival in by_path[path])]
+        if finding.id or not any(_is_other_end(finding, rival) for rival in rivals):
+            by_path[finding.path].append(finding)
+            for path in finding.paths[1:]:
+                spanning[path].append(finding)
+            yield finding
+
+
+def _is_other_end(one: Finding, other: Finding) -> bool:
+    """Each quotes the other's place, or one does and they say the same. Two callers of one function stay two."""
+
+    def quotes(finding: Finding, place: Finding) -> bool:
+        related = (each for each in finding.related if each.place[:2] == place.place[:2] and each.line and place.line)
+        return any(abs(each.place[2] - place.place[2]) <= NEAR_LINES for each in related)
+
+    links = quotes(one, other) + quotes(other, one)
+    return one.category == other.category and (links == 2 or (links == 1 and same_claim(one, other)))
 
 
 def _fingerprint(finding: Finding) -> str:

@@ -9,31 +9,30 @@ from gemini_wrapper.asking.outcome import Outcome, Tally
 from gemini_wrapper.audit.findings import counts, merge
 from gemini_wrapper.audit.question import Answered, ask_index
 from gemini_wrapper.audit.reader import Brief, Reader
+from gemini_wrapper.audit.scope import Scope, open_scope
 from gemini_wrapper.audit.summary import Reading
 from gemini_wrapper.audit.verification import unverified
 from gemini_wrapper.domain.findings import Cited, Finding
 from gemini_wrapper.domain.results import ReadingResult, Turn
 from gemini_wrapper.index.code_index import Lines
-from gemini_wrapper.index.corpus import IndexedCorpus, with_files
 from gemini_wrapper.project.corpus import Corpus
 from gemini_wrapper.project.selecting import Selection
 from gemini_wrapper.project.shards import Shard
-from gemini_wrapper.reading.budgets import WHOLE_QUESTION_TOKENS
 
 R = TypeVar("R", bound=ReadingResult)
 
 RECALLED_PLACES = 20
 
 
-async def answer_question(job: Job, selection: Selection, previous: R, question: str) -> Outcome[R]:
-    tally = Tally()
-    corpus = tally.add(await job.gather_or_index(selection, whole_tokens=job.room(WHOLE_QUESTION_TOKENS)))
-    return tally.outcome(tally.add(await answer_from(job, corpus, previous, question)))
-
-
-async def answer_from(
-    job: Job, corpus: Corpus | IndexedCorpus, previous: R, question: str, about: Iterable[str] = ()
+async def answer_question(
+    job: Job, selection: Selection, previous: R, question: str, context_files: Sequence[str] = ()
 ) -> Outcome[R]:
+    tally = Tally()
+    scope = tally.add(await open_scope(job, selection, context_files, may_rank=True))
+    return tally.outcome(tally.add(await answer_from(job, scope, previous, question)))
+
+
+async def answer_from(job: Job, scope: Scope, previous: R, question: str, about: Iterable[str] = ()) -> Outcome[R]:
     """From the earlier notes and findings, and all the files or those that rank best, such as those it is `about`."""
     tally, conversation = Tally(), previous.conversation
     if previous.answer:
@@ -41,16 +40,16 @@ async def answer_from(
         conversation = [*conversation, Turn(question=asked, answer=previous.answer)]
     brief = Brief(question=question, conversation=conversation)
     earlier = Reading(findings=previous.findings, notes=previous.notes)
-    if stale := await job.compute(_stale, previous.findings, corpus):
+    if stale := await job.compute(_stale, previous.findings, scope):
         tally.warn(f"The code quoted by {', '.join(stale[:10])} has changed since. Run the audit again to update them.")
-    if isinstance(corpus, Corpus):
+    if isinstance(corpus := scope.corpus, Corpus) and not scope.context:
         reader = Reader(job, corpus, brief)
         answered = Answered(tally.add(await reader.conclude(earlier, [Shard.of(corpus.documents).pieces])) or Reading())
     else:
         words = set(re.findall(r"[\w-]+", question))
         named = _places(each for each in previous.findings if each.id in words)
         cited = [*map(Lines, about), *_places([*previous.evidence, *previous.findings])[:RECALLED_PLACES]]
-        answered = tally.add(await ask_index(job, corpus, brief, earlier, named=named, cited=cited))
+        answered = tally.add(await ask_index(job, scope, brief, earlier, named=named, cited=cited))
 
     reading = answered.reading
     known, merged = {each.id: each for each in previous.findings}, merge(previous.findings + reading.findings)
@@ -74,8 +73,8 @@ async def answer_from(
     return tally.outcome(previous.model_copy(update=changes), "scope", "citations")
 
 
-def _stale(known: Sequence[Finding], corpus: Corpus | IndexedCorpus) -> list[str]:
-    texts = {each.path: each.text for each in with_files(corpus, (each.path for each in known)).documents}
+def _stale(known: Sequence[Finding], scope: Scope) -> list[str]:
+    texts = {each.path: each.text for each in scope.with_files(each.path for each in known).documents}
     return [each.id for each in known if not each.removed and each.first_quoted_line not in texts.get(each.path, "")]
 
 

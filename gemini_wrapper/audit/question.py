@@ -8,11 +8,11 @@ from functools import partial
 from gemini_wrapper.asking.job import Job
 from gemini_wrapper.asking.outcome import Outcome, Tally
 from gemini_wrapper.audit.reader import MAPPED_FOLDERS, Brief, in_one_call, read
+from gemini_wrapper.audit.scope import Scope
 from gemini_wrapper.audit.summary import Reading, so_far
 from gemini_wrapper.domain.answers import QuestionAnswer
 from gemini_wrapper.formatting import clip, compact, counted
 from gemini_wrapper.index.code_index import Lines
-from gemini_wrapper.index.corpus import IndexedCorpus
 from gemini_wrapper.index.shortlist import Shortlist, shortlist
 from gemini_wrapper.project.layout import main_folders
 from gemini_wrapper.reading.budgets import SHORTLIST_TOKENS
@@ -35,14 +35,15 @@ class Answered:
 
 async def ask_index(
     job: Job,
-    corpus: IndexedCorpus,
+    scope: Scope,
     brief: Brief,
     earlier: Reading | None = None,
     *,
     named: Sequence[Lines] = (),
     cited: Sequence[Lines] = (),
 ) -> Outcome[Answered]:
-    tally, index = Tally(searched=set(corpus.index.paths)), corpus.index
+    index = await job.compute(lambda: scope.related.index)
+    tally, own = Tally(searched=set(index.paths)), scope.with_files(()).documents
     variables = {
         **vars(brief),
         "folder_map": " ".join(await job.compute(main_folders, index.paths, most=MAPPED_FOLDERS)),
@@ -57,7 +58,9 @@ async def ask_index(
 
     words = "\n".join(filter(None, [brief.question, *(turn.question for turn in brief.conversation[-1:])]))
     pictures = [Lines(path) for path, entry in index.entries.items() if entry.is_attached]
-    choose = partial(shortlist, index, words, named=[*named, *pictures], cited=cited)
+    choose = partial(
+        shortlist, index, words, named=[*named, *pictures, *(Lines(each.path) for each in own)], cited=cited
+    )
     room = min(job.room(SHORTLIST_TOKENS), job.settings.max_input_tokens)
     reading = tally.add(await in_one_call(job, room, choose, ask))
     if not (reading and reading.answer):
@@ -73,7 +76,9 @@ async def ask_index(
     is_open = not reading.is_settled or bool(is_sweeping and not searched_all)
     if is_open:
         tally.warn("The answer may be incomplete: it holds for the code that was read, and most files were not.")
-    return tally.outcome(Answered(reading, _basis(reading, len(index.paths)), _advice(corpus) if is_open else None))
+    return tally.outcome(
+        Answered(reading, _basis(reading, len(index.paths)), _advice(scope, index.tokens) if is_open else None)
+    )
 
 
 def _basis(reading: Reading, files: int) -> str:
@@ -86,9 +91,9 @@ def _basis(reading: Reading, files: int) -> str:
     return f"{basis} Looked up: {clip(lookups, 500)}." if lookups else basis
 
 
-def _advice(corpus: IndexedCorpus) -> str:
-    arguments = {"path": corpus.selection.paths, "pattern": corpus.selection.patterns, "depth": "deep"}
+def _advice(scope: Scope, tokens: int) -> str:
+    arguments = {"path": scope.corpus.selection.paths, "pattern": scope.corpus.selection.patterns, "depth": "deep"}
     return (
-        f"To ask it of every file (about {corpus.index.tokens:,} input tokens): "
+        f"To ask it of every file (about {tokens:,} input tokens): "
         f"gemini_analyze {clip(compact(arguments), 300)} with question."
     )

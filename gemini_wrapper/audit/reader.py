@@ -1,4 +1,4 @@
-"""Having a model read a corpus: hunting through it shard by shard, or understanding it as a whole."""
+"""Having a model read a corpus: one prompt's findings, and understanding it as a whole."""
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -9,7 +9,7 @@ from typing import TypeVar
 from gemini_wrapper.asking.job import Job
 from gemini_wrapper.asking.outcome import Outcome, Tally
 from gemini_wrapper.asking.prompts import Variables
-from gemini_wrapper.audit.findings import located, unknown_ids, unlocated
+from gemini_wrapper.audit.findings import as_claim, located, unknown_ids, unlocated
 from gemini_wrapper.audit.summary import Reading, so_far
 from gemini_wrapper.domain.answers import AuditAnswer, QuestionAnswer, SurveyAnswer
 from gemini_wrapper.domain.base import Depth
@@ -58,6 +58,8 @@ async def read(
 
     def check(answer: FindingsAnswer, locator: Locator) -> Iterator[Problem]:
         yield from locator.problems("findings", (each.locations for each in answer.findings))
+        if isinstance(answer, AuditAnswer):
+            yield from locator.problems("doubts", (each.locations for each in answer.doubts))
         if isinstance(answer, QuestionAnswer):
             yield from locator.problems("evidence", (each.locations for each in answer.evidence))
             yield from unknown_ids(f"{answer.answer} {answer.summary}", earlier) if earlier is not None else ()
@@ -68,13 +70,14 @@ async def read(
         answer, locator = explored.answer, explored.locator
         kept = {each: finding for each in asked.tally.rejected if (finding := unlocated(each, locator))}
         asked.tally.rejected = [each for each in asked.tally.rejected if each not in kept]
-        found = [*(located(each, locator) for each in answer.findings), *kept.values()]
+        claims = [*answer.findings, *map(as_claim, answer.doubts if isinstance(answer, AuditAnswer) else ())]
+        found = [*(located(each, locator) for each in claims), *kept.values()]
         if isinstance(asked.error, UnfinishedError):
-            return Reading(findings=found)
+            return Reading(findings=found, claims=claims)
         named = answer.key_files if isinstance(answer, SurveyAnswer) else []
         whole = Reading(answer.summary, found, [answer.summary], nominees(shard, [*named, *(f.path for f in found)]))
         if not isinstance(answer, QuestionAnswer):
-            return whole
+            return replace(whole, claims=claims)
         return replace(
             whole,
             answer=answer.answer,
@@ -104,10 +107,6 @@ class Reader:
     def __init__(self, job: Job, corpus: Corpus, brief: Brief, graph: ImportGraph | None = None) -> None:
         self._job, self._corpus, self._brief, self._graph = job, corpus, brief, graph
         self._folders = main_folders((document.path for document in corpus.documents), most=MAPPED_FOLDERS)
-
-    async def hunt(self) -> Outcome[list[Reading]]:
-        """Flaws are found best in small shards."""
-        return await in_shards(self._job, self._corpus.documents, partial(self._read, AuditAnswer), self._brief.depth)
 
     async def survey(self) -> Outcome[list[Reading]]:
         """A question needs things seen together: it is answered in one call if they fit, else shards nominate files."""
@@ -144,7 +143,7 @@ class Reader:
         known = earlier.findings if earlier else None
         outcome = await read(Explorer(self._job, None), shape.schema_name, variables, shape, shard, known)
         return outcome.then(
-            lambda each: replace(each, notes=[f"{_span(shard)}: {n}" for n in each.notes if shard.pieces])
+            lambda each: replace(each, notes=[f"{span_of(shard)}: {n}" for n in each.notes if shard.pieces])
         )
 
     def _imports(self, graph: ImportGraph, shard: Shard, overall: bool) -> Json:
@@ -157,6 +156,6 @@ class Reader:
         }
 
 
-def _span(shard: Shard) -> str:
+def span_of(shard: Shard) -> str:
     first, last = shard.pieces[0].document.path, shard.pieces[-1].document.path
     return first if first == last else f"{first} to {last}"

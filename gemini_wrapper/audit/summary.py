@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from gemini_wrapper.asking.job import Job
 from gemini_wrapper.asking.outcome import Outcome, Tally
 from gemini_wrapper.audit.findings import counts, merge, unknown_ids
-from gemini_wrapper.domain.answers import Lookup
+from gemini_wrapper.domain.answers import Claim, Lookup
 from gemini_wrapper.domain.findings import Evidence, Finding
 from gemini_wrapper.formatting import Json, clip, counted
 from gemini_wrapper.project.shards import Piece, Shard
@@ -24,6 +24,8 @@ class Reading:
     """The files that matter most."""
     answer: str = ""
     evidence: list[Evidence] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    """The findings that could be located, as the model gave them."""
     shown: Shard = field(default_factory=lambda: Shard(()))
     """What the answer was given from."""
     lookups: list[Lookup] = field(default_factory=list)

@@ -46,13 +46,12 @@ class Verifier:
     """In a review, by path."""
     _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def verify(self, found: Sequence[Finding], earlier: Verified | None = None) -> Outcome[Verified]:
-        """`earlier` is a round of the same job."""
+    async def verify(self, found: Sequence[Finding]) -> Outcome[Verified]:
         tally, is_shallow = Tally(), self.depth == "shallow"
         groups = _sharing_code([each for each in found if each.is_doubtful and not is_shallow])
         examined = {f.id: f for group in tally.add(await self.job.each(groups, self._examine)) for f in group or ()}
         judged = [examined.get(each.id) or unverified(each, TOO_SHALLOW if is_shallow else STOPPED) for each in found]
-        refuted = (earlier.refuted if earlier else []) + [each for each in judged if each.status == "refuted"]
+        refuted = [each for each in judged if each.status == "refuted"]
         return tally.outcome(Verified(ranked(each for each in judged if each.status != "refuted"), refuted))
 
     async def _examine(self, group: list[Finding]) -> Outcome[list[Finding] | None]:

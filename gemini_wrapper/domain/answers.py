@@ -45,9 +45,20 @@ class QuestionAnswer(ModelAnswer):
     needs_every_file: bool = False
 
 
+class Doubt(FrozenRecord):
+    title: str
+    locations: list[Location]
+    description: str
+    recommendation: str
+    category: Literal["security", "correctness", "performance", "architecture", "patterns", "dependencies"]
+    severity: Literal["critical", "high", "medium", "low", "info"]
+    lookups: list[Lookup]
+
+
 class AuditAnswer(ModelAnswer):
     schema_name = "audit"
     findings: list[Claim]
+    doubts: list[Doubt] = []
     summary: str
 
 
@@ -142,6 +153,20 @@ class PlanAnswer(ModelAnswer):
     schema_name = "plan"
     files: list[Interface]
     notes: str
+
+
+class ProfileGuard(FrozenRecord):
+    name: str
+    locations: list[Location]
+    protects: str
+
+
+class ProfileAnswer(ModelAnswer):
+    schema_name = "profile"
+    lookups: list[Lookup] = []
+    guards: list[ProfileGuard]
+    entry_points: str
+    trust: str
 
 
 class RecheckVerdict(FrozenRecord):

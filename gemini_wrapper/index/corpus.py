@@ -1,11 +1,10 @@
 """Files that are too many to send whole, and so are indexed and not read."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from gemini_wrapper.index.code_index import CodeIndex
-from gemini_wrapper.index.updating import index_documents, index_files
+from gemini_wrapper.index.updating import index_files
 from gemini_wrapper.project.corpus import Corpus, read_within
 from gemini_wrapper.project.reader import DocumentReader
 from gemini_wrapper.project.roots import Roots
@@ -19,17 +18,9 @@ class IndexedCorpus:
     base: Path
     index: CodeIndex
 
-
-def index_of(corpus: Corpus | IndexedCorpus) -> CodeIndex:
-    return corpus.index if isinstance(corpus, IndexedCorpus) else index_documents(corpus.documents)
-
-
-def with_files(corpus: Corpus | IndexedCorpus, paths: Iterable[str]) -> Corpus:
-    """One that has read at least these, as far as they may be sent."""
-    if isinstance(corpus, Corpus):
-        return corpus
-    documents = tuple(corpus.index.documents(dict.fromkeys(paths)))
-    return Corpus(corpus.selection, corpus.base, documents, corpus.index.skipped)
+    def unread(self) -> Corpus:
+        """With its skipped files, and no documents."""
+        return Corpus(self.selection, self.base, (), self.index.skipped)
 
 
 def gather_or_index(

@@ -37,6 +37,9 @@ class Entry(NamedTuple):
     counts: bytes = b""
     """One byte for each term."""
 
+    def chunk_ends(self) -> Sequence[int]:
+        return array("I", self.chunks)[::3]
+
     def outline(self) -> Outline:
         """Signatures are text, so only a class has one: the names in it, among which are its bases."""
         definitions, exports, imports = json.loads(self.structure)

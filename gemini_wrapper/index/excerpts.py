@@ -25,6 +25,7 @@ class Excerpts:
         self._covered: dict[str, list[Stretch]] = {}
         for piece in (each for each in shown if each.document.language != "diff"):
             self._covered.setdefault(piece.document.path, []).append((piece.start, piece.end))
+        self._whole = {each.document.path for each in shown if each.is_whole and each.document.language != "diff"}
         self._line_starts = cache(_line_starts)
 
     def add(self, lines: Lines, *, near: Sequence[str] = ()) -> bool:
@@ -49,7 +50,9 @@ class Excerpts:
 
     def has(self, lines: Lines) -> bool:
         """Whether all of them are in view."""
-        documents = self.index.documents([lines.path] if lines.path in self._covered else [])
+        if lines.path in self._whole or lines.path not in self._covered:
+            return lines.path in self._whole
+        documents = self.index.documents([lines.path])
         return any(not list(_gaps(self._stretch(each, lines), self._covered[each.path])) for each in documents)
 
     def touches(self, path: str, line: int) -> bool:
@@ -57,6 +60,9 @@ class Excerpts:
         documents = self.index.documents([path] if path in self._covered else [])
         stretches = (self._stretch(each, Lines(path, line, line)) for each in documents)
         return any(list(_gaps(each, self._covered[path])) != [each] for each in stretches)
+
+    def text_of(self, lines: Lines) -> str:
+        return "".join(each.text[slice(*self._stretch(each, lines))] for each in self.index.documents([lines.path]))
 
     def shard(self) -> Shard:
         documents = sorted(self._added, key=lambda each: path_order(each.path))

@@ -45,7 +45,10 @@ class Ranking:
         kinds = self._kinds(question) * (mentions < 1)
         scores = WHOLE_FILE * files + BEST_CHUNK * postings.best_by_file(chunks) + MENTIONED * mentions
         scores += DEFINES * postings.best_by_file(defined) + PATH_WORDS * self._path_scores(query)
-        used = self._used(np.where(chunks > 0, (scores + kinds)[postings.files] / 10 + chunks + 0.4 * defined, 0))
+        leading = np.where(chunks > 0, (scores + kinds)[postings.files] / 10 + chunks + 0.4 * defined, 0)
+        for place in (each for each in named if each.path in self._numbers):
+            leading[self._chunks_at(place)] += 2
+        used = self._used(leading)
         scores += IMPORTED * np.log1p(self._imported(np.where(scores > 0, scores + kinds, -np.inf)))
         scores += USED * np.log1p(3 * np.bincount(postings.files, used, len(scores)))
         self._scores = np.where(scores > 0, scores + kinds, -np.inf)

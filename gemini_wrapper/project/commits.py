@@ -4,7 +4,10 @@ import re
 from pathlib import Path
 
 from gemini_wrapper.errors import InputError
+from gemini_wrapper.formatting import clip
 from gemini_wrapper.project.git import git
+
+MAX_MESSAGES = 30
 
 
 def revisions_meant(folder: Path, mode: str, base: str | None, commit: str | None) -> tuple[str, str | None]:
@@ -65,6 +68,13 @@ def _parent_of(folder: Path, commit: str) -> str:
     if parent is None and re.search(rb"\Atree \w+\nparent ", git(folder, "cat-file", "commit", commit) or b""):
         raise InputError("This shallow clone lacks that commit's parent. Fetch more of its history.")
     return parent or empty_tree(folder)
+
+
+def commit_messages(folder: Path, start: str, end: str | None) -> list[str]:
+    """The newest few, oldest first."""
+    span = [end or "HEAD", *([] if start == empty_tree(folder) else [f"^{start}"])]
+    log = git(folder, "log", "-z", "--reverse", "--no-show-signature", "--format=%B", f"-{MAX_MESSAGES}", *span, "--")
+    return [clip(each.strip(), 1_000) for each in (log or b"").decode(errors="replace").split("\0") if each.strip()]
 
 
 def empty_tree(folder: Path) -> str:

@@ -41,6 +41,8 @@ class Explorer:
     locator_for: Callable[[Shard], Locator] = Locator
     tokens: int = LOOKUP_TOKENS
     """For each round."""
+    without: tuple[str, ...] = ()
+    """Members of the schema that are not offered."""
 
     async def ask(
         self,
@@ -54,12 +56,13 @@ class Explorer:
         tally, job, index = Tally(), self.job, self.index
         additions: list[Addition] = []
         made: list[Lookup] = []
-        shown = shard
+        shown, without = shard, self.without + (() if index else ("lookups", "needs_every_file"))
         while True:
             locator, left = self.locator_for(shown), LOOKUP_ROUNDS - len(additions) if index else 0
             checking = partial(_check_if_final, check, locator, left > 0)
-            offered = additions if index else None
-            asked = await job.ask(template, variables, shape, shard=shard, check=checking, additions=offered)
+            asked = await job.ask(
+                template, variables, shape, shard=shard, check=checking, additions=additions, without=without
+            )
             wanted = _lookups(asked.value) if left and not asked.error else []
             if not (wanted and index):
                 answer = tally.add(Outcome(asked.value, asked.tally))

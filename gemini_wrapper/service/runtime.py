@@ -63,12 +63,13 @@ class Runtime:
     ) -> Job:
         journal = Journal(self.sessions, session.id if session else "", lease, caching=args.caching())
         client = partial(ModelClient, monitor=Monitor(), seconds=args.timeout_ms / 1000, store=journal, dry_run=dry_run)
-        first = client(self._route(args, must_be_usable=False), is_first_run=not (session and session.usage))
+        is_resumed = bool(session and session.usage)
+        first = client(self._route(args, must_be_usable=False), is_first_run=not is_resumed)
         second = None
         if self.settings.second_opinion:
             route = self.router.route(self.settings.second_opinion, "auto", "pro", must_be_usable=False)
             second = client(route, is_second_opinion=True)
-        return Job(roots.at(args.cwd), self.settings, journal, first, second, dry_run, known)
+        return Job(roots.at(args.cwd), self.settings, journal, first, second, dry_run, known, is_resumed)
 
     def get_ready(self, args: JobArguments, *, here: bool = True) -> None:
         """Fail at once if a model is needed and none can be reached; else start it while the files are gathered."""

@@ -13,6 +13,8 @@ from gemini_wrapper.audit.change_context import ChangeContext
 from gemini_wrapper.audit.findings import counts, merge
 from gemini_wrapper.audit.follow_up import answer_from
 from gemini_wrapper.audit.reader import read
+from gemini_wrapper.audit.rules import rules_for
+from gemini_wrapper.audit.scope import Scope
 from gemini_wrapper.audit.secret_findings import secret_file, secrets_in
 from gemini_wrapper.audit.summary import Reading, summarise
 from gemini_wrapper.audit.verification import Verifier
@@ -26,7 +28,7 @@ from gemini_wrapper.index.corpus import IndexedCorpus
 from gemini_wrapper.index.related import RelatedCode
 from gemini_wrapper.index.updating import index_revision
 from gemini_wrapper.project.change_set import ChangeSet, changes_between
-from gemini_wrapper.project.commits import revisions_meant
+from gemini_wrapper.project.commits import commit_messages, revisions_meant
 from gemini_wrapper.project.corpus import Corpus
 from gemini_wrapper.project.revisions import Revision
 from gemini_wrapper.project.selecting import Selection
@@ -59,7 +61,7 @@ class Args(CachedArguments):
 
 async def run(args: Args, job: Job) -> Outcome[ReviewResult]:
     tally, tokens = Tally(), job.budget(HUNTING_TOKENS[args.depth])
-    after, changed = await job.compute(_changes, args, job)
+    before, after, changed = await job.compute(_changes, args, job)
     changes, skipped = changed.changes, changed.skipped
     diffs = await job.compute(
         lambda: [each.as_document(most_companion_tokens=tokens // 2) for each in changes.values()]
@@ -69,6 +71,8 @@ async def run(args: Args, job: Job) -> Outcome[ReviewResult]:
     variables = {"focus": "all", "depth": args.depth, "prompt": args.prompt, "only_prompt": args.mode == "custom"}
     related = cache(lambda: RelatedCode(index_revision(after)))
     context = await job.compute(lambda: ChangeContext(related(), changes.values())) if changes else None
+    job.known = job.known.and_also(after.reader.known)
+    messages = await job.compute(commit_messages, after.base, str(before.commit), after.commit) if changes else []
     one_at_a_time = asyncio.Lock()
 
     async def review(shard: Shard) -> Outcome[Reading | None]:
@@ -76,8 +80,10 @@ async def run(args: Args, job: Job) -> Outcome[ReviewResult]:
         own = {path: changes[path] for path in shard.documents}
         async with one_at_a_time:
             sent = await job.compute(context.added_to, shard, own.values(), tokens)
-        more = {"others": [path for path in changes if path not in own][:200], "callers_left": sent.callers_left}
-        explorer = Explorer(job, None, partial(ChangeLocator, own))
+            rules = await job.compute(rules_for, own, before.documents)  # A change cannot write its own rules.
+        others = [path for path in changes if path not in own][:200]
+        more = {"others": others, "callers_left": sent.callers_left, "rules": rules, "messages": messages}
+        explorer = Explorer(job, None, partial(ChangeLocator, own), without=("doubts",) * (args.depth == "shallow"))
         outcome = await read(explorer, "review", variables | more, AuditAnswer, sent.shard)
         if left := ", ".join(f"{count:,} of {name}" for name, count in sent.callers_left.items()):
             outcome.tally.warn(f"Some uses of changed definitions were not sent: {left}.")
@@ -104,10 +110,10 @@ async def run(args: Args, job: Job) -> Outcome[ReviewResult]:
 
 
 async def follow_up(args: Args, previous: ReviewResult, message: str, job: Job) -> Outcome[ReviewResult]:
-    after, changed = await job.compute(_changes, args, job)
+    _, after, changed = await job.compute(_changes, args, job)
     corpus = IndexedCorpus(Selection((".",)), after.base, await job.compute(index_revision, after))
     job.known = after.reader.known
-    outcome = await answer_from(job, corpus, previous, message, about=changed.changes)
+    outcome = await answer_from(job, Scope(corpus), previous, message, about=changed.changes)
     outcome.tally.base = after.base
     verdict = _verdict(outcome.value.findings, changed, is_finished=True)
     if verdict == "request_changes" or (verdict, previous.verdict) == ("comment", "approve"):
@@ -115,13 +121,13 @@ async def follow_up(args: Args, previous: ReviewResult, message: str, job: Job) 
     return outcome
 
 
-def _changes(args: Args, job: Job) -> tuple[Revision, ChangeSet]:
+def _changes(args: Args, job: Job) -> tuple[Revision, Revision, ChangeSet]:
     folder = job.roots.resolve(".")
     if args.mode == "custom" and not args.prompt:
         raise InputError("The mode custom needs a prompt.")
     start, end = revisions_meant(folder, args.mode, args.base, args.commit)
-    after = Revision(job.roots, end, job.known)
-    return after, changes_between(Revision(job.roots, start), after)
+    before, after = Revision(job.roots, start), Revision(job.roots, end, job.known)
+    return before, after, changes_between(before, after)
 
 
 def _new_secrets(changed: ChangeSet) -> list[Finding]:

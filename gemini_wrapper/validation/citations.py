@@ -72,6 +72,9 @@ class Locator:
                 else:
                     yield Problem("scope", miss.reason, (name, index), repairable=False)
 
+    def is_here(self, location: Location) -> bool:
+        return isinstance(self.locate(location), Match)
+
     def has(self, path: str) -> bool:
         return self.path_meant(path) in self._pieces
 

@@ -79,12 +79,12 @@ class Schema:
 
 
 @cache
-def load_schema(name: str, *, with_receipts: bool = True, with_lookups: bool = False) -> Schema:
+def load_schema(name: str, *, with_receipts: bool = True, without: tuple[str, ...] = ()) -> Schema:
     """`schemas/<name>.json`, with the files that it refers to written in, as a model must see it."""
     definition = _read(f"{name}.json")
     if not with_receipts and definition["properties"].pop("receipts", None):
         definition["required"].remove("receipts")
-    for member in () if with_lookups else ("lookups", "needs_every_file"):
+    for member in without:
         definition["properties"].pop(member, None)
     return Schema(definition)
 

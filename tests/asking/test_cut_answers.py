@@ -25,6 +25,7 @@ from tests.standin.prompt import Prompt
 from tests.standin.server import Step
 
 SOURCE = module("app", flaws=(1, 4, 9, 15))
+NO_CONTEXT = {"rules": [], "profile": None, "has_context": False}
 SHARD = Shard.of([Document("app.py", SOURCE)])
 SUMMARY = {"subject": None, "earlier": {"notes": [], "findings": []}}
 
@@ -42,7 +43,7 @@ def exchange_with(model, cuts, *, tells_finish=False):
 
 async def findings_with(model, cuts):
     variables = {"focus": "all", "depth": "medium", "is_part": False}
-    prompt, locator = render("audit", variables, schema=load_schema("audit"), shard=SHARD), Locator(SHARD)
+    prompt, locator = render("audit", variables | NO_CONTEXT, schema=load_schema("audit"), shard=SHARD), Locator(SHARD)
 
     def check(members):
         return locator.problems("findings", (each.locations for each in AuditAnswer(**members).findings))

@@ -60,6 +60,9 @@ class Model:
             "verdict": "confirmed",
             "key_files": lambda _: [path for path, text in prompt.files.items() if "KEY" in text],
             "entries": _entries,
+            "guards": [],
+            "entry_points": "Requests.",
+            "trust": "None.",
             "choices": lambda _: [{"topic": n, "lookups": [], "needs_every_file": False} for n in prompt.numbered],
             "judgements": lambda _: [
                 {"finding": number, **{name: member(name) for name in ("locations", "reason", "verdict")}}

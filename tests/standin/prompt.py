@@ -21,9 +21,16 @@ class Prompt:
 
     @cached_property
     def files(self):
+        return self._files(is_context=False)
+
+    @cached_property
+    def context(self):
+        return self._files(is_context=True)
+
+    def _files(self, *, is_context):
         files = {}
         for heading, text in self._blocks:
-            if heading.startswith("FILE "):
+            if heading.startswith("FILE ") and (" [context" in heading) == is_context:
                 path = re.sub(r"( \[[^\]]{4,}\])+$", "", heading[5:]) + ".diff" * ("[diff" in heading)
                 files[path] = files.get(path, "") + text
         return files
