@@ -22,7 +22,7 @@ from gemini_wrapper.domain.base import Record
 from gemini_wrapper.domain.findings import Finding
 from gemini_wrapper.index.code_index import Lines
 from gemini_wrapper.index.excerpts import Excerpts
-from gemini_wrapper.index.shard_context import Needs, ShardContext
+from gemini_wrapper.index.shard_context import ShardContext, chunk_named
 from gemini_wrapper.project.documents import Document
 from gemini_wrapper.project.layout import main_folders
 from gemini_wrapper.project.shards import Shard
@@ -33,7 +33,6 @@ from gemini_wrapper.validation.schemas import load_schema
 
 CONTEXT_SHARE = 0.3
 LEAST_CONTEXT_TOKENS = 3_000
-AGAIN_LINES = (30, 200)
 ONLY_CONTEXT = "It quotes only context, which is not this shard's to audit."
 
 
@@ -49,7 +48,6 @@ class ShardAudit(Record):
 @dataclass(frozen=True)
 class _Plan:
     shard: Shard
-    needs: dict[Lines, Needs]
     fingerprints: dict[str, str]
     context: Shard
     rules: list[Document]
@@ -110,18 +108,17 @@ class Hunter:
     def _plan(self, shard: Shard) -> _Plan:
         rules = rules_for(shard.documents, self._rules)
         if not self._is_part(shard):
-            return _Plan(shard, {}, {}, Shard(()), [each for each in rules if each.path not in shard.documents])
-        needs = self._context.needs_of(shard)
-        fingerprints = {_name(chunk): self._context.fingerprint(own) for chunk, own in needs.items()}
+            return _Plan(shard, {}, Shard(()), [each for each in rules if each.path not in shard.documents])
         # A small shard costs little, and so may take the context of a larger one.
         size = max(shard.tokens, self._job.budget(HUNTING_TOKENS[self._brief.depth]) // 2)
         room = min(int(size * CONTEXT_SHARE), self._job.spare(shard.tokens))
-        return _Plan(shard, needs, fingerprints, self._context.context(shard, needs.values(), room), rules)
+        planned = self._context.plan(shard, room)
+        return _Plan(shard, planned.fingerprints, planned.context, rules)
 
     def _what_holds(self, audit: ShardAudit, plan: _Plan) -> tuple[list[Claim], list[Lines]]:
         """The claims that still stand, and the code that must be read again."""
         names = {name for name, _ in audit.fingerprints.items() ^ plan.fingerprints.items()}
-        stale, kept = sorted(map(_lines, names)), []
+        stale, kept = sorted(map(chunk_named, names)), []
         own, locator = Locator(plan.shard), Locator(plan.shard.joined(plan.context))
         for claim in audit.claims:
             cited = [own.cite([each]) for each in claim.locations if own.is_here(each)]
@@ -136,9 +133,9 @@ class Hunter:
         related = self._scope.related
         own = Excerpts(related.index, plan.shard.tokens * 2)
         own.fill(lines for each in stale for lines in (each, *related.surroundings(each.path, each.last, 200)))
-        shard, needs = own.shard(), [plan.needs[each] for each in stale if each in plan.needs]
+        shard = own.shard()
         room = min(max(LEAST_CONTEXT_TOKENS, 2 * shard.tokens), plan.shard.tokens // 2)
-        return shard, self._context.context(shard, needs, room, AGAIN_LINES)
+        return shard, self._context.at_length(shard, stale, room)
 
     async def _read(
         self, own: Shard, context: Shard, rules: list[Document], *, is_again: bool
@@ -146,7 +143,7 @@ class Hunter:
         job, is_part = self._job, self._is_part(own)
         variables = {**self._variables, "is_part": is_part, "is_again": is_again}
         # Version 0.1 sent a shard alone. What a session has paid for in that way stands.
-        alone = variables | {"has_context": False, "rules": [], "profile": None}
+        alone: Variables = variables | {"has_context": False, "rules": [], "profile": None}
         if await job.has_answer_from_0_1("audit", alone, load_schema("audit", without=("doubts",)), own):
             return await read(Explorer(job, None, without=("doubts",)), "audit", alone, AuditAnswer, own)
         explorer = Explorer(job, None, without=() if is_part and self._brief.depth != "shallow" else ("doubts",))
@@ -177,13 +174,4 @@ class Hunter:
 
     @cached_property
     def _context(self) -> ShardContext:
-        return ShardContext(self._scope.related)
-
-
-def _name(lines: Lines) -> str:
-    return f"{lines.first} {lines.last} {lines.path}"
-
-
-def _lines(name: str) -> Lines:
-    first, last, path = name.split(" ", 2)
-    return Lines(path, int(first), int(last))
+        return ShardContext(self._scope.related, self._job.known)

@@ -4,10 +4,12 @@ import bisect
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
+from gemini_wrapper.hashing import digest
 from gemini_wrapper.index.entries import Entry
 from gemini_wrapper.index.terms import Vocabulary, words_of
 from gemini_wrapper.project.documents import Document
@@ -75,6 +77,11 @@ class CodeIndex:
         return sum(entry.tokens for entry in self.entries.values())
 
     @cached_property
+    def fingerprint(self) -> str:
+        """Changes when any file does."""
+        return digest(" ".join(f"{path} {entry.key}" for path, entry in self.entries.items()))
+
+    @cached_property
     def postings(self) -> "Postings":
         from gemini_wrapper.index.postings import Postings  # numpy takes as long to load as a small job to run.
 
@@ -106,13 +113,18 @@ class CodeIndex:
 
     def around(self, path: str, line: int) -> list[Symbol]:
         """The definitions that hold this line, the outermost first."""
-        definitions = self.outline(path).definitions
-        return [Symbol(path, each) for each in definitions if each.top_line <= line <= each.last_line]
+        definitions, found = self.outline(path).definitions, []
+        for number in reversed(range(bisect.bisect_right(definitions, line, key=attrgetter("top_line")))):
+            if (each := definitions[number]).last_line >= line:
+                found.append(Symbol(path, each))
+            if not each.member:
+                break
+        return found[::-1]
 
     def starting_in(self, lines: Lines) -> list[Symbol]:
         definitions = self.outline(lines.path).definitions
-        low = bisect.bisect_left(definitions, lines.first, key=lambda each: each.first_line)
-        high = bisect.bisect_right(definitions, lines.last, key=lambda each: each.first_line)
+        low = bisect.bisect_left(definitions, lines.first, key=attrgetter("first_line"))
+        high = bisect.bisect_right(definitions, lines.last, key=attrgetter("first_line"))
         return [Symbol(lines.path, each) for each in definitions[low:high]]
 
     def opening_of(self, symbol: Symbol, most_lines: int) -> Lines:
@@ -124,15 +136,28 @@ class CodeIndex:
         return Lines(path, symbol.definition.top_line, next(tops, last))
 
     def definitions_in(self, path: str, name: str) -> list[Symbol]:
+        return self.symbols_by_name(path).get(name, [])
+
+    def symbols_by_name(self, path: str) -> dict[str, list[Symbol]]:
+        """By their own name, and by that with their class's."""
         if path not in self._symbols:
             by_name = defaultdict(list)
             for each in self.outline(path).definitions:
-                by_name[each.short_name].append(Symbol(path, each))
-            self._symbols[path] = by_name
-        return self._symbols[path].get(name, [])
+                for key in {each.short_name, each.name}:
+                    by_name[key].append(Symbol(path, each))
+            self._symbols[path] = dict(by_name)
+        return self._symbols[path]
 
     def files_defining(self, name: str) -> list[str]:
         return self._files_by_name.get(name, [])
+
+    @property
+    def names(self) -> Container[str]:
+        """All that are defined."""
+        return self._files_by_name
+
+    def files_in(self, folder: str) -> list[str]:
+        return self._files_by_folder.get(folder, [])
 
     def files_with(self, text: str) -> list[str]:
         """Those that may hold it. A scan finds parts of words, and the terms find text in a PDF or an Office file."""
@@ -167,17 +192,21 @@ class CodeIndex:
 
     @cached_property
     def _files_by_name(self) -> dict[str, list[str]]:
-        files = defaultdict(list)
-        for path, entry in self.entries.items():
-            for name in entry.names.split():
-                files[name].append(path)
-        return dict(files)
+        return self._files_by(lambda path: self.entries[path].names.split())
+
+    @cached_property
+    def _files_by_folder(self) -> dict[str, list[str]]:
+        return self._files_by(lambda path: [posixpath.dirname(path)])
 
     @cached_property
     def _files_by_stem(self) -> dict[str, list[str]]:
+        return self._files_by(
+            lambda path: {name := posixpath.basename(path), name.rpartition(".")[0], module_name(path)}
+        )
+
+    def _files_by(self, keys: Callable[[str], Iterable[str]]) -> dict[str, list[str]]:
         files = defaultdict(list)
         for path in self.paths:
-            name = posixpath.basename(path)
-            for each in {name, name.rpartition(".")[0], module_name(path)}:
-                files[each].append(path)
+            for key in keys(path):
+                files[key].append(path)
         return dict(files)

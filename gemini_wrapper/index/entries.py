@@ -20,6 +20,7 @@ FEWEST_CHUNK_LINES = 4
 class Entry(NamedTuple):
     """It depends on the file's content and name alone. The arrays are of unsigned integers."""
 
+    key: str = ""
     tokens: int = 0
     skip: str = ""
     """Why the file cannot be sent, if so."""

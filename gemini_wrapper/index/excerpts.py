@@ -1,9 +1,9 @@
 """Collecting stretches of files for one prompt, each once, until it is full."""
 
+import bisect
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 
 from gemini_wrapper.index.code_index import CodeIndex, Lines
 from gemini_wrapper.project.documents import Document
@@ -11,6 +11,7 @@ from gemini_wrapper.project.selecting import path_order
 from gemini_wrapper.project.shards import Piece, Shard
 
 MAX_MISFITS = 30
+MAX_BLANK_GAP = 40
 LONG_LINE_CHARACTERS = 4_000
 
 Stretch = tuple[int, int]
@@ -26,7 +27,7 @@ class Excerpts:
         for piece in (each for each in shown if each.document.language != "diff"):
             self._covered.setdefault(piece.document.path, []).append((piece.start, piece.end))
         self._whole = {each.document.path for each in shown if each.is_whole and each.document.language != "diff"}
-        self._line_starts = cache(_line_starts)
+        self._pieces: dict[tuple[Document, Stretch], Piece] = {}
 
     def add(self, lines: Lines, *, near: Sequence[str] = ()) -> bool:
         """False if they do not fit. Of one endless line, it takes the part `near` the first of these words in it."""
@@ -66,39 +67,44 @@ class Excerpts:
 
     def shard(self) -> Shard:
         documents = sorted(self._added, key=lambda each: path_order(each.path))
-        return Shard(tuple(self._piece(each, stretch) for each in documents for stretch in _joined(self._added[each])))
+        return Shard(tuple(self._piece(each, stretch) for each in documents for stretch in self._added[each]))
 
     def _add(self, document: Document, wanted: Stretch) -> bool:
         new = list(_gaps(wanted, self._covered.get(document.path, [])))
         if document.attachment and document.path not in self._covered:
             new = [(0, 0)]
-        old = _joined(self._added.get(document, []))
+        if not new:
+            return True
+        old = self._added.get(document, [])
+        # Blank lines between two stretches cost less than a heading.
+        between = ((left[1], right[0]) for left, right in itertools.pairwise(_joined(old + new)))
+        new += [(a, b) for a, b in between if b - a < MAX_BLANK_GAP and document.text[a:b].isspace()]
         joined = _joined(old + new)
-        cost = sum(self._piece(document, each).tokens for each in joined if each not in old)
-        cost -= sum(self._piece(document, each).tokens for each in old if each not in joined)
+        cost = sum(self._piece(document, each).tokens for each in set(joined) - set(old))
+        cost -= sum(self._piece(document, each).tokens for each in set(old) - set(joined))
         if cost > self.room:
             return False
-        if new:
-            self.room -= cost
-            self._added[document] = joined
-            self._covered[document.path] = _joined(self._covered.get(document.path, []) + new)
+        self.room -= cost
+        self._added[document] = joined
+        self._covered[document.path] = _joined(self._covered.get(document.path, []) + new)
         return True
 
     def _piece(self, document: Document, stretch: Stretch) -> Piece:
-        piece = Piece(document, *stretch)
-        line = piece.first_line
-        inside = [each.definition for each in self.index.around(document.path, line)]
-        owner = next((f"inside {each.name}" for each in reversed(inside) if each.top_line < line), "")
-        return Piece(document, *stretch, note="; ".join(filter(None, (self._note, owner))))
+        """Its heading tells where it starts inside a definition, and whether it ends inside a function."""
+        if (document, stretch) not in self._pieces:
+            starts = document.line_starts
+            first, last = bisect.bisect_right(starts, stretch[0]), bisect.bisect_left(starts, stretch[1])
+            above, below = ([each.definition for each in self.index.around(document.path, n)] for n in (first, last))
+            owner = next((f"inside {each.name}" for each in reversed(above) if each.top_line < first), "")
+            is_cut = any(each.last_line > last and not each.holds_members for each in below)
+            note = "; ".join(filter(None, (self._note, owner, "cut short" * is_cut)))
+            self._pieces[document, stretch] = Piece(document, *stretch, note=note)
+        return self._pieces[document, stretch]
 
     def _stretch(self, document: Document, lines: Lines) -> Stretch:
-        starts, size = self._line_starts(document), len(document.text)
+        starts, size = document.line_starts, len(document.text)
         first, end = (min(starts[min(max(n, 0), len(starts) - 1)], size) for n in (lines.first - 1, lines.last))
         return first, end
-
-
-def _line_starts(document: Document) -> list[int]:
-    return [0, *itertools.accumulate(len(line) + 1 for line in document.text.split("\n"))]
 
 
 def _gaps(wanted: Stretch, covered: Iterable[Stretch]) -> Iterator[Stretch]:

@@ -41,23 +41,28 @@ class _Place(NamedTuple):
 
 
 def look_up(index: CodeIndex, lookups: Sequence[Lookup], room: int, shown: Sequence[Piece]) -> Found:
-    """Each gets an equal share of the room, and what the earlier ones left."""
-    excerpts, reports = Excerpts(index, 0, shown), []
+    """Each gets an equal share of the room that is left. Those that tend to need least go first."""
+    excerpts = Excerpts(index, room, shown)
     wanted = list(dict.fromkeys((each.kind, each.target.strip(" `")[:MAX_TARGET_CHARACTERS]) for each in lookups))
-    for number, (kind, target) in enumerate(wanted):
-        if number < MAX_LOOKUPS:
-            excerpts.room += room // min(len(wanted), MAX_LOOKUPS)
-            report = _KINDS[kind](excerpts, target) if target else "The target is empty."
-        else:
-            report = f"Not made: {MAX_LOOKUPS} is the most at a time."
-        reports.append((f"{kind} {' '.join(target.split())}", report))
-    return Found(excerpts.shard(), reports)
+    due = sorted(wanted[:MAX_LOOKUPS], key=lambda each: list(_KINDS).index(each[0]))
+    reports = dict.fromkeys(wanted, f"Not made: {MAX_LOOKUPS} is the most at a time.")
+    for done, (kind, target) in enumerate(due):
+        kept_back = excerpts.room - excerpts.room // (len(due) - done)
+        excerpts.room -= kept_back
+        reports[kind, target] = _KINDS[kind](excerpts, target) if target else "The target is empty."
+        excerpts.room += kept_back
+    return Found(
+        excerpts.shard(), [(f"{kind} {' '.join(target.split())}", said) for (kind, target), said in reports.items()]
+    )
 
 
 def symbols_called(index: CodeIndex, target: str) -> list[Symbol]:
     """By a name, perhaps after its class, module or path. Those that fit best, with tests last."""
     *qualifiers, name = re.findall(r"[\w$]+", target.partition("(")[0]) or [""]
-    symbols = index.definitions(name)
+    owners = (each for owner in qualifiers[-1:] for each in index.definitions(owner) if each.definition.holds_members)
+    resolver = Resolver(index)
+    symbols = list(dict.fromkeys(each for owner in owners for each in resolver.members(owner, name)))
+    symbols = symbols or index.definitions(name)
     fit = {
         each: len(set(qualifiers) & {*re.findall(r"[\w$]+", f"{each.path} {each.definition.name}")}) for each in symbols
     }

@@ -1,8 +1,10 @@
 """Which definition a name means: by import, package and class where the language says so, else by a rare name."""
 
 import posixpath
-from collections.abc import Callable, Iterable, Iterator
+from collections import ChainMap
+from collections.abc import Callable, Container, Iterable, Iterator
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from gemini_wrapper.index.code_index import CodeIndex, Symbol
@@ -63,15 +65,18 @@ class Resolver:
 
     def used_in(self, document: Document, first: int, last: int) -> Iterator[tuple[Use, Meaning]]:
         """The uses in these lines that mean a definition of the index."""
-        if document.path.endswith(".ipynb") or is_code(document.path):
-            for use in uses_in("\n".join(self._code(document)[first - 1 : last])):
-                if (meaning := self.meaning(document.path, use)).symbols:
+        path, defined = document.path, self._index.names
+        if path.endswith(".ipynb") or is_code(path):
+            imported = self._imported(path)
+            for use in uses_in("\n".join(_code_lines(document)[first - 1 : last])):
+                may_mean = use.name in defined or use.name in imported or use.qualifier in imported
+                if may_mean and (meaning := self.meaning(path, use)).symbols:
                     yield use, meaning
 
     def names_for(self, symbol: Symbol, path: str) -> set[str]:
         """Its own, and any other under which that file imports it."""
-        bound = (local for each in self._index.outline(path).imports for local, _ in each.bound)
-        return {symbol.definition.short_name, *(local for local in bound if symbol in self._bound(path, local))}
+        aliases = (local for local in self._imported(path) if symbol in self._bound(path, local))
+        return {symbol.definition.short_name, *aliases}
 
     def lines_using(
         self, document: Document, symbol: Symbol, aliases: Iterable[str] = ()
@@ -79,7 +84,7 @@ class Resolver:
         path = document.path
         names = {*self.names_for(symbol, path), *aliases}
         own = {each.first_line for each in self._index.outline(path).definitions if each.short_name in names}
-        for number, line in enumerate(self._code(document), 1):
+        for number, line in enumerate(_code_lines(document), 1):
             uses = uses_in(line) if any(name in line for name in names) else ()
             for use in (each for each in uses if each.name in names and (each.qualifier or number not in own)):
                 meaning = self.meaning(path, use)
@@ -96,7 +101,6 @@ class Resolver:
         """Its own, or else inherited."""
         return self._members(self._lineage(owner), name)
 
-    @_remembered
     def meaning(self, path: str, use: Use) -> Meaning:
         if not use.qualifier:
             return self._bare(path, use)
@@ -130,33 +134,50 @@ class Resolver:
     def _by_name(self, path: str, use: Use) -> Meaning:
         """Those in files that this one can see, or else the few that there are."""
         language = language_of(path) or "python"
-        files = [each for each in self._index.files_defining(use.name) if is_of_family(each, language)]
-        visible, folder = self._visible(path), None if language in _EXPLICIT else posixpath.dirname(path)
-        near = self._defined([f for f in files if f in visible or posixpath.dirname(f) == folder], use)
+        by_file, outside_tests = self._namesakes(use.name, bool(use.qualifier), language)
+        if not by_file:
+            return Meaning()
+        near = [each for file in sorted(self._visible(path) & by_file.keys()) for each in by_file[file]]
         if near and not use.qualifier:
             return Meaning(tuple(near[:MAX_NAMESAKES]), len(near) <= MAX_NAMESAKES)
         may_guess = use.is_call or (not use.qualifier and use.name[0].isupper())
         if not may_guess or (not use.qualifier and language in ("go", "java")):
             return Meaning(tuple(near) if len(near) == 1 else (), is_certain=False)
-        everywhere = self._defined([each for each in files if each == path or not is_test(each)], use)
         hint = use.qualifier.strip("_").replace("_", "").lower()
-        hinted = [each for each in everywhere if len(hint) > 3 and _owner(each).lower().endswith(hint)]
-        choices = ([each for each in hinted if each in near], near, hinted, everywhere)
+
+        def hinted(symbols: list[Symbol]) -> list[Symbol]:
+            return [each for each in symbols if _owner(each).lower().endswith(hint)] if len(hint) > 3 else []
+
+        choices = (hinted(near), near, hinted(outside_tests), outside_tests)
         return Meaning(next((tuple(each) for each in choices if 0 < len(each) <= MAX_NAMESAKES), ()), is_certain=False)
 
-    def _defined(self, files: Iterable[str], use: Use) -> list[Symbol]:
+    @_remembered
+    def _namesakes(self, name: str, is_qualified: bool, language: str) -> tuple[dict[str, list[Symbol]], list[Symbol]]:
+        """By file, and those outside tests."""
+        files = [each for each in self._index.files_defining(name) if is_of_family(each, language)]
+        by_file = {file: found for file in files if (found := self._defined([file], name, is_qualified))}
+        return by_file, [each for file, found in by_file.items() if not is_test(file) for each in found]
+
+    def _defined(self, files: Iterable[str], name: str, is_qualified: bool) -> list[Symbol]:
         """After a dot stands a member, except in languages whose namespaces are written the same way."""
-        found = [symbol for file in files for symbol in self._index.definitions_in(file, use.name)]
+        found = [symbol for file in files for symbol in self._index.definitions_in(file, name)]
         members = [each for each in found if is_method(each)]
-        if use.qualifier:
+        if is_qualified:
             return members or [each for each in found if language_of(each.path) not in (*_EXPLICIT, "go")]
         return [each for each in found if not is_method(each)]
 
     @_remembered
     def _visible(self, path: str) -> set[str]:
-        bound = (local for each in self._index.outline(path).imports for local, _ in each.bound)
-        symbols = [symbol for local in bound for symbol in self._bound(path, local)]
-        return {path, *self._index.imported_by(path), *(each.path for one in symbols for each in self._lineage(one))}
+        symbols = [symbol for local in self._imported(path) for symbol in self._bound(path, local)]
+        package = () if language_of(path) in _EXPLICIT else self._index.files_in(posixpath.dirname(path))
+        bases = (each.path for one in symbols for each in self._lineage(one))
+        return {path, *package, *self._index.imported_by(path), *bases}
+
+    @_remembered
+    def _imported(self, path: str) -> dict[str, tuple[Import, str]]:
+        """By each name that an import gives the file: that import, and the name in its module."""
+        imports = reversed(self._index.outline(path).imports)
+        return {local: (each, original) for each in imports for local, original in each.bound}
 
     def _bound(self, path: str, name: str) -> tuple[Symbol, ...]:
         """A module that is called or extended stands for what it exports by default."""
@@ -164,16 +185,17 @@ class Resolver:
         is_script = language_of(path) in SCRIPTS
         return binding.symbols or tuple(s for each in binding.modules if is_script for s in self._default(each))
 
-    @_remembered
     def _binding(self, path: str, name: str, hops: int = MAX_FORWARDINGS) -> _Binding | None:
-        for each, files in self._index.imports(path).items():
-            for original in (original for local, original in each.bound if local == name):
-                if path.endswith((".py", ".pyi")) and len(files) > 1:
-                    files = self._index.modules.resolve(path, "python", Import(each.module, (original,)))
-                found = tuple(s for file in files if original for s in self._exported(file, original, True, hops - 1))
-                modules = [file for file in files if not original or module_name(file) == original]
-                return _Binding(found, () if found else tuple(modules))
-        return None
+        return self._follow_import(path, name, hops) if name in self._imported(path) else None
+
+    @_remembered
+    def _follow_import(self, path: str, name: str, hops: int) -> _Binding:
+        statement, original = self._imported(path)[name]
+        files = self._index.imports(path)[statement]
+        if path.endswith((".py", ".pyi")) and len(files) > 1:
+            files = self._index.modules.resolve(path, "python", Import(statement.module, (original,)))
+        found = tuple(each for file in files if original for each in self._exported(file, original, True, hops - 1))
+        return _Binding(found, () if found else tuple(f for f in files if not original or module_name(f) == original))
 
     def _exported(self, path: str, name: str, is_outside: bool, hops: int = MAX_FORWARDINGS) -> tuple[Symbol, ...]:
         """What the name means at the top of that file, which may only pass it on from another."""
@@ -185,23 +207,33 @@ class Resolver:
         found = [each for each in own if not is_method(each)] or (own if is_outside and path.endswith(".java") else [])
         if found or hops <= 0:
             return tuple(found)
-        wholes = (file for each, files in self._index.imports(path).items() if not each.bound for file in files)
-        return next(filter(None, (self._exported(file, name, True, hops - 1) for file in wholes)), ())
+        return self._passed_on(path, name, hops) if self._imported_whole(path) else ()
+
+    @_remembered
+    def _passed_on(self, path: str, name: str, hops: int) -> tuple[Symbol, ...]:
+        return next(
+            filter(None, (self._exported(file, name, True, hops - 1) for file in self._imported_whole(path))), ()
+        )
+
+    @_remembered
+    def _imported_whole(self, path: str) -> list[str]:
+        return [file for each, files in self._index.imports(path).items() if not each.bound for file in files]
 
     def _default(self, path: str) -> tuple[Symbol, ...]:
         outline = self._index.outline(path)
         found = (each for each in outline.definitions if each.public and not each.member)
         return tuple(Symbol(path, each) for each in found if each.name == "default" or each.name not in outline.exports)
 
-    @_remembered
-    def _code(self, document: Document) -> list[str]:
-        return code_only(document.code, document.language).split("\n")
-
     def _inherited(self, path: str, name: str) -> tuple[Symbol, ...]:
         """A member of any class in the file, or of their bases."""
-        classes = self._classes(path)
-        found = [each for one in classes for each in self.members(one, name)]
-        return tuple(dict.fromkeys(found))
+        if name not in self._member_names(path):
+            return ()
+        return tuple(dict.fromkeys(each for one in self._classes(path) for each in self.members(one, name)))
+
+    @_remembered
+    def _member_names(self, path: str) -> Container[str]:
+        files = {each.path for one in self._classes(path) for each in self._lineage(one)}
+        return ChainMap(*map(self._index.symbols_by_name, files))
 
     @_remembered
     def _classes(self, path: str) -> list[Symbol]:
@@ -209,12 +241,10 @@ class Resolver:
 
     def _members(self, classes: Iterable[Symbol], name: str) -> list[Symbol]:
         """Of the first class that has any of that name."""
-        for path, definition in classes:
-            wanted = f"{definition.name}.{name}"
-            if found := [each for each in self._index.definitions_in(path, name) if each.definition.name == wanted]:
-                return found
-        return []
+        found = (self._index.definitions_in(path, f"{definition.name}.{name}") for path, definition in classes)
+        return next(filter(None, found), [])
 
+    @_remembered
     def _lineage(self, symbol: Symbol) -> list[Symbol]:
         return [symbol, *self.bases(symbol)]
 
@@ -238,12 +268,17 @@ class Resolver:
             return found
         files = self._index.files_defining(use.name)
         near = [each for each in files if posixpath.dirname(each) == posixpath.dirname(path)]
-        return self._defined(near or (files if len(files) == 1 else ()), use)
+        return self._defined(near or (files if len(files) == 1 else ()), use.name, False)
 
 
 def is_method(symbol: Symbol) -> bool:
     """Or any other member. Go's stand at the top of the file."""
     return symbol.definition.member or symbol.definition.kind == "method_declaration"
+
+
+@lru_cache(maxsize=16)
+def _code_lines(document: Document) -> list[str]:
+    return code_only(document.code, document.language).split("\n")
 
 
 def _owner(symbol: Symbol) -> str:

@@ -82,5 +82,4 @@ class RelatedCode:
 def add_definitions(excerpts: Excerpts, symbols: Sequence[Symbol], lengths: Iterable[int] = DEFINITION_LINES) -> None:
     """The most wanted first. A class is shown up to its first method."""
     for most_lines in lengths:
-        for symbol in symbols:
-            excerpts.add(excerpts.index.opening_of(symbol, most_lines))
+        excerpts.fill(excerpts.index.opening_of(each, most_lines) for each in symbols)

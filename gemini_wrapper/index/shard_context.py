@@ -1,21 +1,25 @@
 """What a shard's code needs from other files: the definitions that it uses, and the other ends of shared names."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from gemini_wrapper.hashing import digest
 from gemini_wrapper.index.code_index import Lines, Symbol
 from gemini_wrapper.index.excerpts import Excerpts
 from gemini_wrapper.index.related import DEFINITION_LINES, RelatedCode, add_definitions
 from gemini_wrapper.index.shared_names import SharedNames
+from gemini_wrapper.index.store import IndexStore, stamp_of
 from gemini_wrapper.project.layout import is_prose, is_test
+from gemini_wrapper.project.secrets import KnownSecrets
 from gemini_wrapper.project.shards import Piece, Shard
 
 CONTEXT_NOTE = "context"
 SHARED_NAMES_SHARE = 0.12
 SHARED_NAME_LINES = 2
+AT_LENGTH_LINES = (30, 200)
 # Below this weight stands what is only read or overridden, or guessed among namesakes.
 CALLED = 0.55
 
@@ -28,35 +32,65 @@ class Needs:
     other_ends: list[Lines]
 
 
-class ShardContext:
-    def __init__(self, related: RelatedCode) -> None:
-        self._related, self._index = related, related.index
-        self._digests: dict[Lines, str] = {}
+class _Stored(NamedTuple):
+    pieces: list[tuple[str, int, int, str]]
+    """Each is a path, two offsets and a note."""
+    fingerprints: dict[str, str]
 
-    def needs_of(self, shard: Shard) -> dict[Lines, Needs]:
-        """For each of its chunks that needs something from outside it."""
+
+@dataclass(frozen=True)
+class Planned:
+    context: Shard
+    fingerprints: dict[str, str]
+    """By chunk. One changes when what the chunk needs does, and not when that only moves."""
+
+
+class ShardContext:
+    def __init__(self, related: RelatedCode, known: KnownSecrets) -> None:
+        """The `known` secrets are those masked in the index's documents."""
+        self._related, self._index, self._known = related, related.index, known
+        self._digests: dict[Symbol | Lines, str] = {}
+
+    def plan(self, shard: Shard, room: int) -> Planned:
+        """Resolving every name is slow, so a plan is stored until any file changes."""
+        stretches = [(each.document.path, each.start, each.end) for each in shard.pieces]
+        store, key = IndexStore(_Stored), stamp_of(self._index.fingerprint, self._known.fingerprint, stretches, room)
+        if (stored := store.get([key]).get(key)) is None:
+            needs = self._needs(shard, [chunk for piece in shard.pieces for chunk in self._chunks(piece)])
+            pieces = self._context(shard, needs.values(), room, DEFINITION_LINES).pieces
+            stored = _Stored(
+                [(each.document.path, each.start, each.end, each.note) for each in pieces],
+                {chunk_name(chunk): self._fingerprint(own) for chunk, own in needs.items()},
+            )
+            store.put({key: stored}, {})
+        documents = {each.path: each for each in self._index.documents({path for path, *_ in stored.pieces})}
+        context = (
+            Piece(documents[path], start, end, note=note)
+            for path, start, end, note in stored.pieces
+            if path in documents
+        )
+        return Planned(Shard(tuple(context)), stored.fingerprints)
+
+    def at_length(self, shard: Shard, chunks: Iterable[Lines], room: int) -> Shard:
+        """The context of a few chunks."""
+        return self._context(shard, self._needs(shard, chunks).values(), room, AT_LENGTH_LINES)
+
+    def _needs(self, shard: Shard, chunks: Iterable[Lines]) -> dict[Lines, Needs]:
+        """For each that needs something from outside the shard."""
         own, found = Excerpts(self._index, 0, shard.pieces), {}
-        for piece in shard.pieces:
-            lines, path = piece.text.split("\n"), piece.document.path
-            for chunk in self._chunks(piece):
-                used = self._related.used_by(chunk).items()
-                text = "\n".join(lines[chunk.first - piece.first_line : chunk.last - piece.first_line + 1])
-                needs = Needs(
-                    {symbol: weight for symbol, weight in used if not own.has(symbol.lines)},
-                    [each for each in self._shared.other_ends(path, text) if not own.has(each)],
-                )
-                if needs.symbols or needs.other_ends:
-                    found[chunk] = needs
+        for chunk in chunks:
+            needs = Needs(
+                {each: weight for each, weight in self._related.used_by(chunk).items() if not own.has(each.lines)},
+                [each for each in self._shared.other_ends(chunk.path, own.text_of(chunk)) if not own.has(each)],
+            )
+            if needs.symbols or needs.other_ends:
+                found[chunk] = needs
         return found
 
-    def fingerprint(self, needs: Needs) -> str:
-        """Changes when what it needs does, and not when that only moves."""
-        definitions = (self._index.opening_of(each, 10**6) for each in needs.symbols)
-        return digest(*sorted(map(self._digest, (*definitions, *needs.other_ends))))[:12]
+    def _fingerprint(self, needs: Needs) -> str:
+        return digest(" ".join(sorted(map(self._digest, [*needs.symbols, *needs.other_ends]))))[:12]
 
-    def context(
-        self, shard: Shard, needs: Collection[Needs], room: int, lengths: Sequence[int] = DEFINITION_LINES
-    ) -> Shard:
+    def _context(self, shard: Shard, needs: Collection[Needs], room: int, lengths: Sequence[int]) -> Shard:
         """What is called comes first, and of that what is called most."""
         best: dict[Symbol, float] = {}
         users: Counter[Symbol] = Counter()
@@ -80,15 +114,21 @@ class ShardContext:
                 yield Lines(path, max(first, piece.first_line), min(end, last))
             first = end + 1
 
-    def _digest(self, lines: Lines) -> str:
-        if lines not in self._digests:
-            self._digests[lines] = digest(self._reader.text_of(lines))
-        return self._digests[lines]
-
-    @cached_property
-    def _reader(self) -> Excerpts:
-        return Excerpts(self._index, 0)
+    def _digest(self, needed: Symbol | Lines) -> str:
+        if needed not in self._digests:
+            lines = self._index.opening_of(needed, 10**6) if isinstance(needed, Symbol) else needed
+            self._digests[needed] = digest(Excerpts(self._index, 0).text_of(lines))
+        return self._digests[needed]
 
     @cached_property
     def _shared(self) -> SharedNames:
         return SharedNames(self._index.documents(p for p in self._index.paths if not (is_test(p) or is_prose(p))))
+
+
+def chunk_name(lines: Lines) -> str:
+    return f"{lines.first} {lines.last} {lines.path}"
+
+
+def chunk_named(name: str) -> Lines:
+    first, last, path = name.split(" ", 2)
+    return Lines(path, int(first), int(last))

@@ -6,14 +6,16 @@ import marshal
 import sqlite3
 import time
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 from gemini_wrapper import __version__
 from gemini_wrapper.disk import make_private_folder
 from gemini_wrapper.hashing import digest
-from gemini_wrapper.index.entries import Entry
 from gemini_wrapper.settings import cache_folder
+
+T = TypeVar("T", bound=tuple[Any, ...])
 
 LAYOUT = 1
 """Raise it when the same file would get another entry, so that the old ones are not used."""
@@ -37,24 +39,25 @@ def stamp_of(*facts: object) -> str:
     return digest(f"{__version__} {LAYOUT} {facts}")
 
 
-class IndexStore:
-    def __init__(self, file: Path | None = None, *, max_bytes: int = MAX_BYTES) -> None:
-        self._file, self._max_bytes = file or cache_folder() / "index.sqlite", max_bytes
+class IndexStore(Generic[T]):
+    def __init__(self, shape: Callable[..., T], file: Path | None = None, *, max_bytes: int = MAX_BYTES) -> None:
+        """`shape` is a named tuple of plain values."""
+        self._shape, self._file, self._max_bytes = shape, file or cache_folder() / "index.sqlite", max_bytes
 
-    def get(self, stamps: Collection[str]) -> dict[str, Entry]:
-        found: dict[str, Entry] = {}
+    def get(self, stamps: Collection[str]) -> dict[str, T]:
+        found: dict[str, T] = {}
         with self._opened() as database:
             wanted = json.dumps(list(stamps))
             query = f"SELECT stamp, key, day, checksum, data FROM stamps JOIN entries USING (key) WHERE {_AMONG}"
             today, is_stale = _today(), False
             for stamp, key, day, checksum, data in database.execute(query, [wanted]):
                 if isinstance(data, bytes) and checksum == _checksum(key, data):  # SQLite checks no content.
-                    found[stamp], is_stale = Entry(*marshal.loads(data)), is_stale or day != today
+                    found[stamp], is_stale = self._shape(*marshal.loads(data)), is_stale or day != today
             if is_stale:
                 database.execute(f"UPDATE stamps SET day = ? WHERE {_AMONG}", [today, wanted])
         return found
 
-    def put(self, entries: Mapping[str, Entry], aliases: Mapping[str, str]) -> None:
+    def put(self, entries: Mapping[str, T], aliases: Mapping[str, str]) -> None:
         """`entries` are by the stamp of their content, and `aliases` lead to those from other stamps."""
         if not (entries or aliases):
             return

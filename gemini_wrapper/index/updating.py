@@ -44,7 +44,7 @@ def index_revision(revision: Revision) -> CodeIndex:
 
 def index_documents(documents: Sequence[Document]) -> CodeIndex:
     """Of files that have been read and masked together."""
-    by_path, store = {each.path: each for each in documents}, IndexStore()
+    by_path, store = {each.path: each for each in documents}, IndexStore(Entry)
     keys = {
         path: _content_stamp(path, each.content_hash or digest(each.text), "read") for path, each in by_path.items()
     }
@@ -63,7 +63,7 @@ def _index(
     stamps: Mapping[str, str | None], load: Load, reader: DocumentReader, skipped: dict[str, str], named: set[str]
 ) -> CodeIndex:
     """A file has no stamp if only its content can tell whether it has changed."""
-    store = IndexStore()
+    store = IndexStore(Entry)
     stored = store.get(list(filter(None, stamps.values())))
     entries = {path: stored[stamp] for path, stamp in stamps.items() if stamp in stored}
     for batch in _batches([path for path in stamps if path not in entries], load, skipped):
@@ -118,6 +118,7 @@ def _entries(documents: Mapping[str, Document]) -> dict[str, Entry]:
     calls = [(each.text, each.language, each.code if each.sections else None) for each in documents.values()]
     return {
         key: entry._replace(
+            key=key,
             tokens=each.tokens,
             secrets=len(each.secrets),
             spreads=any(KnownSecrets(each.secrets)),

@@ -1,6 +1,8 @@
 """A file as the model sees it."""
 
 import bisect
+import itertools
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -70,6 +72,11 @@ class Document:
     @cached_property
     def line_count(self) -> int:
         return self.text.count("\n") + (not self.text.endswith("\n") and bool(self.text))
+
+    @cached_property
+    def line_starts(self) -> Sequence[int]:
+        """Offsets into the text, and one past its end."""
+        return array("I", itertools.accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0))
 
     @cached_property
     def tokens(self) -> int:

@@ -5,12 +5,14 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 _TEST = re.compile(
     r"(^|/)(tests?|__tests__|specs?|e2e)/|(^|/)(test_[^/]*|conftest\.py|tests\.py)$|([._](test|spec)|[a-z]Tests?)\.\w+$"
 )
 
 
+@lru_cache(maxsize=100_000)
 def is_test(path: str) -> bool:
     return bool(_TEST.search(path))
 

@@ -2,6 +2,7 @@
 
 import posixpath
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 _PARSED = {
     "bash": "sh bash",
@@ -38,6 +39,7 @@ _BY_SUFFIX = {f".{suffix}": language for language, suffixes in _PARSED.items() f
 SCRIPTS = ("javascript", "typescript", "tsx")
 
 
+@lru_cache(maxsize=100_000)
 def language_of(path: str) -> str | None:
     """A name that ast-grep knows; it panics on any other."""
     return _BY_SUFFIX.get(posixpath.splitext(path)[1].lower())

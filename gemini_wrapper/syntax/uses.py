@@ -1,8 +1,8 @@
 """The names that code uses, found without a syntax tree, which would take several times as long to walk."""
 
 import re
-from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 _QUOTED = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
@@ -16,7 +16,7 @@ _NOT_CODE = {
     "rust": _C_COMMENT + r""""(?:[^"\\]|\\(?s:.))*+"|'\\?.'""",  # A lone ' starts a lifetime.
 }
 _INTERPOLATED = re.compile(r"\{([^{}\n\"']*)")
-_CHAIN = re.compile(r"(\.\s*+)?(?<![\w$])((?:[^\W\d]|\$)[\w$]*+(?:(?:\??\.|::|->)[^\W\d][\w$]*+)*+)(\(?)")
+_CHAIN = re.compile(r"(?:\.\s*+)?(?<![\w$])(?:[^\W\d]|\$)[\w$]*+(?:(?:\??\.|::|->)[^\W\d][\w$]*+)*+\(?")
 _SEPARATOR = re.compile(r"\??\.|::|->")
 UNKNOWN = "?"
 
@@ -41,14 +41,17 @@ def code_only(text: str, language: str | None) -> str:
 
 def uses_in(code: str) -> list[Use]:
     """Each once, in order. `code` has been through `code_only`."""
-    chains = dict.fromkeys(_CHAIN.findall(code.replace("...", " ")))
-    return list(dict.fromkeys(use for chain in chains for use in _links(*chain)))
+    return list(
+        dict.fromkeys(chain.from_iterable(map(_links, dict.fromkeys(_CHAIN.findall(code.replace("...", " "))))))
+    )
 
 
-def _links(dot: str, chain: str, bracket: str) -> Iterator[Use]:
-    names = _SEPARATOR.split(chain)
-    for index, qualifier in enumerate([UNKNOWN if dot else "", *names[:-1]]):
-        yield Use(qualifier, names[index], bool(bracket) and index == len(names) - 1)
+@lru_cache(maxsize=50_000)
+def _links(text: str) -> list[Use]:
+    names = _SEPARATOR.split("".join(text.removesuffix("(").split()))
+    uses = [Use(qualifier, name, False) for qualifier, name in pairwise(names if names[0] == "" else ["", *names])]
+    uses[0] = uses[0]._replace(qualifier=UNKNOWN if names[0] == "" else "")
+    return [*uses[:-1], uses[-1]._replace(is_call=text.endswith("("))]
 
 
 @cache

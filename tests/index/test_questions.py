@@ -62,7 +62,7 @@ async def test_a_large_file_goes_as_its_best_definitions_with_true_lines_and_the
     reply = await tools.analyze(path=".", question="Where is barley ground?")
 
     text = api.calls[0].prompt.text
-    assert "big.py [inside Mill]" in text and "def step_333" in text and "def step_399" not in text
+    assert "big.py [inside Mill" in text and "def step_333" in text and "def step_399" not in text
     assert re.search(r"(?m)^big\.py: .*Mill\.step_", text)
     assert places(reply["result"]["evidence"]) == {("big.py", 2 + 333 * 5 + 1)}
 
@@ -97,6 +97,17 @@ async def test_each_kind_of_look_up_reports_what_all_the_files_hold(tools, api, 
     assert found["file halting.py"] == "shop/halting.py is shown whole." and "4 files: " in found["file shop/"]
     assert "No file has that text" in found["definition missing_name"] and "1 line in 1 file" in found["search f3_1("]
     assert api.calls[-1].prompt.text.count("def refuse") == 1
+
+
+async def test_a_member_is_looked_up_through_the_bases_of_its_class(tools, api, project):
+    base = "class Base:\n    def save(self):\n        return 'inherited'\n"
+    write(
+        project,
+        {"a.py": base, "b.py": "from a import Base\nclass Mine(Base): ...\n", "c.py": base.replace("Base", "Other")},
+    )
+    asks(api, ["definition Mine.save"])
+    await tools.analyze(path=".", question=QUESTION)
+    assert api.calls[-1].prompt.lookups == {"definition Mine.save": "1 definition: Base.save in a.py."}
 
 
 async def test_look_ups_reach_only_masked_files_in_scope(tools, api, project, home):

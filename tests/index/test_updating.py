@@ -108,7 +108,7 @@ def test_a_damaged_index_is_rebuilt(work, database, damage):
 
 
 def test_it_stays_within_its_size_by_dropping_what_was_used_longest_ago(tmp_path, monkeypatch):
-    kept = IndexStore(file := tmp_path / "index", max_bytes=600_000)
+    kept = IndexStore(Entry, file := tmp_path / "index", max_bytes=600_000)
     for day in range(20):
         monkeypatch.setattr(store, "_today", lambda day=day: day)
         kept.put({f"{day} {n}": Entry(terms=os.urandom(10_000)) for n in range(10)}, {})
