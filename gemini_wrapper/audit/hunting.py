@@ -31,7 +31,7 @@ from gemini_wrapper.reading.exploring import Explorer
 from gemini_wrapper.validation.citations import Locator
 from gemini_wrapper.validation.schemas import load_schema
 
-CONTEXT_SHARE = 0.3
+CONTEXT_SHARE = 0.29
 LEAST_CONTEXT_TOKENS = 3_000
 ONLY_CONTEXT = "It quotes only context, which is not this shard's to audit."
 

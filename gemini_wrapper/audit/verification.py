@@ -14,6 +14,7 @@ from gemini_wrapper.domain.base import Depth
 from gemini_wrapper.domain.findings import Finding, SecondOpinion
 from gemini_wrapper.errors import UnreadError
 from gemini_wrapper.formatting import Json, without_empty
+from gemini_wrapper.hashing import digest
 from gemini_wrapper.index.related import RelatedCode
 from gemini_wrapper.project.changes import Change
 from gemini_wrapper.project.shards import Shard
@@ -85,12 +86,18 @@ def unverified(finding: Finding, why: str) -> Finding:
 
 
 def _sharing_code(due: Sequence[Finding]) -> list[list[Finding]]:
-    """By file, so that an edit elsewhere leaves a call as it was, and so in the cache."""
-    files = (
-        list(own) for _, own in itertools.groupby(sorted(due, key=lambda each: each.place), lambda each: each.path)
-    )
-    groups = [own[n : n + FINDINGS_IN_A_CALL] for own in files for n in range(0, len(own), FINDINGS_IN_A_CALL)]
-    return sorted(groups, key=lambda group: not any(each.severity == "critical" for each in group))
+    """A file's findings share a call with those of neighbouring files, which tend to use the same code.
+
+    Paths decide where calls part, so a new finding leaves most calls as they were, and so in the cache.
+    """
+    groups: list[list[Finding]] = []
+    for path, found in itertools.groupby(sorted(due, key=lambda each: each.place), lambda each: each.path):
+        own = list(found)
+        if groups and len(groups[-1] + own) <= FINDINGS_IN_A_CALL and int(digest(path), 16) % FINDINGS_IN_A_CALL:
+            groups[-1] += own
+        else:
+            groups += [own[start : start + FINDINGS_IN_A_CALL] for start in range(0, len(own), FINDINGS_IN_A_CALL)]
+    return groups
 
 
 def _claim(finding: Finding) -> Json:

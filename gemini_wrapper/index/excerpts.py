@@ -11,7 +11,7 @@ from gemini_wrapper.project.selecting import path_order
 from gemini_wrapper.project.shards import Piece, Shard
 
 MAX_MISFITS = 30
-MAX_BLANK_GAP = 40
+HEADING_CHARACTERS = 40
 LONG_LINE_CHARACTERS = 4_000
 
 Stretch = tuple[int, int]
@@ -76,9 +76,10 @@ class Excerpts:
         if not new:
             return True
         old = self._added.get(document, [])
-        # Blank lines between two stretches cost less than a heading.
+        # A small gap between two stretches costs less than a heading.
         between = ((left[1], right[0]) for left, right in itertools.pairwise(_joined(old + new)))
-        new += [(a, b) for a, b in between if b - a < MAX_BLANK_GAP and document.text[a:b].isspace()]
+        small = [(a, b) for a, b in between if b - a < len(document.path) + HEADING_CHARACTERS]
+        new += [gap for each in small for gap in _gaps(each, self._covered.get(document.path, []))]
         joined = _joined(old + new)
         cost = sum(self._piece(document, each).tokens for each in set(joined) - set(old))
         cost -= sum(self._piece(document, each).tokens for each in set(old) - set(joined))
@@ -95,9 +96,11 @@ class Excerpts:
             starts = document.line_starts
             first, last = bisect.bisect_right(starts, stretch[0]), bisect.bisect_left(starts, stretch[1])
             above, below = ([each.definition for each in self.index.around(document.path, n)] for n in (first, last))
-            owner = next((f"inside {each.name}" for each in reversed(above) if each.top_line < first), "")
+            named = [each for each in above if f"/{each.name}." not in document.path]
+            owner = next((f"inside {each.name}" for each in reversed(named) if each.top_line < first), "")
             is_cut = any(each.last_line > last and not each.holds_members for each in below)
-            note = "; ".join(filter(None, (self._note, owner, "cut short" * is_cut)))
+            is_part = stretch != (0, len(document.text))
+            note = "; ".join(filter(None, (self._note, owner or "part" * is_part, "cut short" * is_cut)))
             self._pieces[document, stretch] = Piece(document, *stretch, note=note)
         return self._pieces[document, stretch]
 

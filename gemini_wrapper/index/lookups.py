@@ -23,6 +23,7 @@ DEFINITION_LINES = 200
 MAX_OPENED_FILES = 500
 MAX_PLACES_IN_A_FILE = 200
 LISTED = 60
+STEP_LINES = 10
 CLOSEST_CHUNKS = 30
 SMALL_FUNCTION_LINES = 40
 CONTEXT_LINES = 4
@@ -76,10 +77,12 @@ def _definition(excerpts: Excerpts, target: str) -> str:
         return f"No definition has that name, so it was searched for. {_search(excerpts, target.rpartition('.')[2])}"
     said = []
     for number, symbol in enumerate(symbols[:LISTED]):
-        top = symbol.lines_from_top
-        for most_lines in (DEFINITION_LINES, 10) if number < SHOWN_DEFINITIONS else ():
-            if excerpts.add(top._replace(last=min(top.last, top.first + most_lines))):
-                break
+        if number < SHOWN_DEFINITIONS:
+            _add_from_start(
+                excerpts,
+                symbol.lines_from_top,
+                DEFINITION_LINES if symbols[1:] or symbol.definition.holds_members else None,
+            )
         state = "" if excerpts.has(symbol.lines) else f" (not shown whole{_members(excerpts, symbol) * (number < 2)})"
         said.append(f"{symbol.definition.name} in {symbol.path}{state}")
     return f"{counted(len(symbols), 'definition')}: {'; '.join(said)}."
@@ -135,12 +138,19 @@ def _file(excerpts: Excerpts, target: str) -> str:
     (path,) = paths
     if excerpts.add(Lines(path)):
         return f"{path} is shown whole."
-    first = 1
-    while not excerpts.has(Lines(path)) and excerpts.add(Lines(path, first, first + 19)):
-        first += 20
+    first = _add_from_start(excerpts, Lines(path, 1, index.entries[path].chunk_ends()[-1]))
     names = [each.name for each in index.outline(path).definitions if not each.is_variable and each.last_line >= first]
     rest = f" The rest defines {clip(', '.join(names), 2_000)}." if names else ""
     return f"{path} is too long to show whole. Ask for it again to see the next part.{rest}"
+
+
+def _add_from_start(excerpts: Excerpts, lines: Lines, most_lines: int | None = None) -> int:
+    """As much as fits. Gives the first line that is left."""
+    path, first, last = lines
+    last = min(last, first + (most_lines or last))
+    while first <= last and excerpts.add(Lines(path, first, min(last, first + STEP_LINES - 1))):
+        first += STEP_LINES
+    return first
 
 
 def _opened(index: CodeIndex, paths: Sequence[str]) -> tuple[list[Document], int]:

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import ChainMap
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
@@ -13,7 +13,7 @@ from gemini_wrapper.project.layout import is_test
 from gemini_wrapper.project.modules import is_of_family, module_name
 from gemini_wrapper.syntax.languages import SCRIPTS, is_code, language_of
 from gemini_wrapper.syntax.modules import Import
-from gemini_wrapper.syntax.uses import UNKNOWN, Use, code_only, uses_in
+from gemini_wrapper.syntax.uses import UNKNOWN, Use, code_only, declared_types, uses_in
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -70,7 +70,7 @@ class Resolver:
             imported = self._imported(path)
             for use in uses_in("\n".join(_code_lines(document)[first - 1 : last])):
                 may_mean = use.name in defined or use.name in imported or use.qualifier in imported
-                if may_mean and (meaning := self.meaning(path, use)).symbols:
+                if may_mean and (meaning := self.meaning(document, use)).symbols:
                     yield use, meaning
 
     def names_for(self, symbol: Symbol, path: str) -> set[str]:
@@ -87,7 +87,7 @@ class Resolver:
         for number, line in enumerate(_code_lines(document), 1):
             uses = uses_in(line) if any(name in line for name in names) else ()
             for use in (each for each in uses if each.name in names and (each.qualifier or number not in own)):
-                meaning = self.meaning(path, use)
+                meaning = self.meaning(document, use)
                 if symbol in meaning.symbols or (is_method(symbol) and use.is_call and not meaning.is_certain):
                     yield number, Likelihood(meaning.is_certain + (symbol in meaning.symbols))
                     break
@@ -101,12 +101,13 @@ class Resolver:
         """Its own, or else inherited."""
         return self._members(self._lineage(owner), name)
 
-    def meaning(self, path: str, use: Use) -> Meaning:
+    def meaning(self, document: Document, use: Use) -> Meaning:
+        path = document.path
         if not use.qualifier:
             return self._bare(path, use)
         if not self._index.files_defining(use.name) and not self._binding(path, use.qualifier):
             return Meaning()
-        if use.qualifier in _OWN_OBJECT:
+        if use.qualifier in _OWN_OBJECT and not self._binding(path, use.qualifier):
             if found := self._inherited(path, use.name):
                 return Meaning(found)
         elif (binding := self._binding(path, use.qualifier)) and not binding.symbols:
@@ -115,6 +116,10 @@ class Resolver:
             owners = self._bare(path, Use("", use.qualifier, False)).symbols
             if found := tuple(each for owner in owners for each in self.members(owner, use.name)):
                 return Meaning(found)
+            types = _types(document).get(use.qualifier, ())
+            owners = tuple(each for one in types for each in self._class_named(path, one))
+            if found := tuple(dict.fromkeys(each for owner in owners for each in self.members(owner, use.name))):
+                return Meaning(found, len(types) == 1)
         return self._by_name(path, use)
 
     def _bare(self, path: str, use: Use) -> Meaning:
@@ -134,7 +139,7 @@ class Resolver:
     def _by_name(self, path: str, use: Use) -> Meaning:
         """Those in files that this one can see, or else the few that there are."""
         language = language_of(path) or "python"
-        by_file, outside_tests = self._namesakes(use.name, bool(use.qualifier), language)
+        by_file, anywhere = self._namesakes(use.name, bool(use.qualifier), language, is_test(path))
         if not by_file:
             return Meaning()
         near = [each for file in sorted(self._visible(path) & by_file.keys()) for each in by_file[file]]
@@ -143,20 +148,20 @@ class Resolver:
         may_guess = use.is_call or (not use.qualifier and use.name[0].isupper())
         if not may_guess or (not use.qualifier and language in ("go", "java")):
             return Meaning(tuple(near) if len(near) == 1 else (), is_certain=False)
-        hint = use.qualifier.strip("_").replace("_", "").lower()
-
-        def hinted(symbols: list[Symbol]) -> list[Symbol]:
-            return [each for each in symbols if _owner(each).lower().endswith(hint)] if len(hint) > 3 else []
-
-        choices = (hinted(near), near, hinted(outside_tests), outside_tests)
-        return Meaning(next((tuple(each) for each in choices if 0 < len(each) <= MAX_NAMESAKES), ()), is_certain=False)
+        hint = use.qualifier.replace("_", "").lower()  # A variable is often named after its class.
+        named = [each for each in anywhere if _owner(each).lower() == hint != ""]
+        hinted = [each for each in anywhere if _owner(each).lower().endswith(hint)] if len(hint) > 3 else []
+        choices = (named, [each for each in hinted if each in near], near, hinted, anywhere)
+        return Meaning(next((tuple(each) for each in choices if _are_few(each)), ()), is_certain=False)
 
     @_remembered
-    def _namesakes(self, name: str, is_qualified: bool, language: str) -> tuple[dict[str, list[Symbol]], list[Symbol]]:
-        """By file, and those outside tests."""
+    def _namesakes(
+        self, name: str, is_qualified: bool, language: str, with_tests: bool
+    ) -> tuple[dict[str, list[Symbol]], list[Symbol]]:
+        """By file, and in one list."""
         files = [each for each in self._index.files_defining(name) if is_of_family(each, language)]
         by_file = {file: found for file in files if (found := self._defined([file], name, is_qualified))}
-        return by_file, [each for file, found in by_file.items() if not is_test(file) for each in found]
+        return by_file, [each for file, found in by_file.items() if with_tests or not is_test(file) for each in found]
 
     def _defined(self, files: Iterable[str], name: str, is_qualified: bool) -> list[Symbol]:
         """After a dot stands a member, except in languages whose namespaces are written the same way."""
@@ -169,9 +174,16 @@ class Resolver:
     @_remembered
     def _visible(self, path: str) -> set[str]:
         symbols = [symbol for local in self._imported(path) for symbol in self._bound(path, local)]
-        package = () if language_of(path) in _EXPLICIT else self._index.files_in(posixpath.dirname(path))
+        package = () if language_of(path) in _EXPLICIT else self._package(path)
         bases = (each.path for one in symbols for each in self._lineage(one))
         return {path, *package, *self._index.imported_by(path), *bases}
+
+    def _package(self, path: str) -> list[str]:
+        """Java keeps a package's tests in a tree of their own."""
+        folder = posixpath.dirname(path)
+        return [
+            file for each in {folder, folder.replace("src/test/", "src/main/")} for file in self._index.files_in(each)
+        ]
 
     @_remembered
     def _imported(self, path: str) -> dict[str, tuple[Import, str]]:
@@ -257,17 +269,18 @@ class Resolver:
                 lineage += [s for s in self._class_named(path, use) if s.definition.holds_members and s not in lineage]
         return lineage[1:]
 
-    def _class_named(self, path: str, use: Use) -> Iterable[Symbol]:
+    @_remembered
+    def _class_named(self, path: str, use: Use) -> Sequence[Symbol]:
         """Without asking what the file's own classes inherit, which would go round in a circle."""
         if use.qualifier:
             modules = (self._binding(path, use.qualifier) or _Binding()).modules
-            return (found for each in modules for found in self._exported(each, use.name, True))
+            return [found for each in modules for found in self._exported(each, use.name, True)]
         if self._binding(path, use.name):
             return self._bound(path, use.name)
         if (found := self._exported(path, use.name, False)) or language_of(path) in _EXPLICIT:
             return found
         files = self._index.files_defining(use.name)
-        near = [each for each in files if posixpath.dirname(each) == posixpath.dirname(path)]
+        near = sorted(set(files).intersection(self._package(path)))
         return self._defined(near or (files if len(files) == 1 else ()), use.name, False)
 
 
@@ -279,6 +292,16 @@ def is_method(symbol: Symbol) -> bool:
 @lru_cache(maxsize=16)
 def _code_lines(document: Document) -> list[str]:
     return code_only(document.code, document.language).split("\n")
+
+
+@lru_cache(maxsize=16)
+def _types(document: Document) -> dict[str, list[Use]]:
+    return declared_types("\n".join(_code_lines(document)))
+
+
+def _are_few(symbols: Sequence[Symbol]) -> bool:
+    """Overloads count as one."""
+    return 0 < len({(each.path, each.definition.name) for each in symbols}) <= MAX_NAMESAKES
 
 
 def _owner(symbol: Symbol) -> str:

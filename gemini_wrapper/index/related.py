@@ -34,12 +34,12 @@ class RelatedCode:
         used: dict[Symbol, float] = {}
         for document in self.index.documents([path]):
             for use, meaning in self.resolver.used_in(document, first, last):
-                weight = (1 if use.is_call else 0.5) * (1 if meaning.is_certain else 0.6 / len(meaning.symbols))
+                weight = (1 if use.is_call else 0.5) * (1 if meaning.is_certain else 0.6)
                 for symbol in meaning.symbols:
                     for each in (symbol, *(self._constructors(symbol) if use.is_call else ())):
                         used[each] = max(used.get(each, 0), weight)
         methods = (each for each in self.index.starting_in(lines) if not each.definition.is_variable)
-        return {base: 0.4 for each in methods for base in self.resolver.overridden(each)} | used
+        return {base: weight for each in methods for base, weight in self._inherited(each)} | used
 
     def callers(self, symbol: Symbol) -> list[Caller]:
         """Also what reads or overrides it. The surest and nearest come first, and tests last."""
@@ -72,6 +72,14 @@ class RelatedCode:
                 return [each.lines_from_top]
             return [nearby, each.lines_from_top._replace(last=first + 2)]
         return [nearby]
+
+    def _inherited(self, method: Symbol) -> Iterator[tuple[Symbol, float]]:
+        """What it overrides or, for a constructor, those of its bases, which it calls."""
+        if method.definition.kind != "constructor_declaration":
+            yield from ((each, 0.4) for each in self.resolver.overridden(method))
+            return
+        owner = self.index.around(method.path, method.definition.first_line)[-2:][0]
+        yield from ((each, 0.6) for base in self.resolver.bases(owner)[:1] for each in self._constructors(base))
 
     def _constructors(self, symbol: Symbol) -> Iterator[Symbol]:
         if symbol.definition.holds_members:

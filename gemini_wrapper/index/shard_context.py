@@ -19,8 +19,9 @@ from gemini_wrapper.project.shards import Piece, Shard
 CONTEXT_NOTE = "context"
 SHARED_NAMES_SHARE = 0.12
 SHARED_NAME_LINES = 2
+FEWEST_LINES = 5
 AT_LENGTH_LINES = (30, 200)
-# Below this weight stands what is only read or overridden, or guessed among namesakes.
+# Below this weight stands what is only read or overridden.
 CALLED = 0.55
 
 
@@ -88,7 +89,8 @@ class ShardContext:
         return found
 
     def _fingerprint(self, needs: Needs) -> str:
-        return digest(" ".join(sorted(map(self._digest, [*needs.symbols, *needs.other_ends]))))[:12]
+        digests = [*map(self._digest, needs.symbols), *map(self._digest, needs.other_ends)]
+        return digest(" ".join(sorted(digests)))[:12]
 
     def _context(self, shard: Shard, needs: Collection[Needs], room: int, lengths: Sequence[int]) -> Shard:
         """What is called comes first, and of that what is called most."""
@@ -99,12 +101,22 @@ class ShardContext:
         symbols = sorted(best, key=lambda each: (-best[each], is_test(each.path), -users[each]))
         ends = dict.fromkeys(end for each in needs for end in each.other_ends)
 
-        excerpts = Excerpts(self._index, for_names := int(room * SHARED_NAMES_SHARE), shard.pieces, note=CONTEXT_NOTE)
+        excerpts, called = (
+            Excerpts(self._index, room, shard.pieces, note=CONTEXT_NOTE),
+            [s for s in symbols if best[s] >= CALLED],
+        )
+        add_definitions(excerpts, called, [FEWEST_LINES])
+        kept_back = max(0, excerpts.room - int(room * SHARED_NAMES_SHARE))
+        excerpts.room -= kept_back
         excerpts.fill(Lines(path, line - SHARED_NAME_LINES, line + SHARED_NAME_LINES) for path, line, _ in ends)
-        excerpts.room += room - for_names
-        add_definitions(excerpts, [each for each in symbols if best[each] >= CALLED], lengths[:2])
+        excerpts.room += kept_back
+        add_definitions(excerpts, called, lengths[:2])
         add_definitions(excerpts, symbols, lengths)
         excerpts.fill(lines for path, line, _ in ends for lines in self._related.surroundings(path, line, 30))
+        if excerpts.room > room // 20:  # What is left goes to what those call in turn.
+            further = (self._related.used_by(self._index.opening_of(each, lengths[-1])) for each in called)
+            sure = (symbol for used in further for symbol, weight in used.items() if weight == 1)
+            excerpts.fill(self._index.opening_of(each, lengths[1]) for each in sure)
         return excerpts.shard()
 
     def _chunks(self, piece: Piece) -> Iterator[Lines]:

@@ -22,8 +22,9 @@ class Modules:
         for path in sorted(self._paths):
             stem = re.sub(r"(\.d)?\.\w+$", "", path)
             folder, name = posixpath.split(stem)
-            stands_for_folder = name in _FOLDER_MODULES or (path.endswith(".go") and not name.endswith("_test"))
-            for module in {path, stem, *([folder] if stands_for_folder else [])}:
+            is_go = path.endswith(".go")  # Go imports folders, never files.
+            stands_for_folder = not name.endswith("_test") if is_go else name in _FOLDER_MODULES
+            for module in {path, *([] if is_go else [stem]), *([folder] if stands_for_folder else [])}:
                 self._by_ending[posixpath.basename(module)].append((module, path))
 
     def with_paths(self, paths: Iterable[str]) -> "Modules":
@@ -41,7 +42,7 @@ class Modules:
         if language == "go":
             parts = module.split("/")
             endings = ("/".join(parts[index:]) for index in range(1, len(parts)))
-            return next(filter(None, (self._ending(each, source, language) for each in endings)), [])
+            return next(filter(None, (self._at(end, "go") or self._ending(end, source, "go") for end in endings)), [])
         if language == "rust":
             parts = [part for part in module.split("::") if part not in ("crate", "self", "super")]
             endings = ("/".join(parts[:count]) for count in range(len(parts), 0, -1))

@@ -49,7 +49,7 @@ def _heading(piece: Piece) -> str:
     if document.attachment:
         return f"FILE {document.path} [attached as {document.attachment.mime_type}]"
     heading = f"FILE {document.path}" + "".join(f" [{note}]" for note in (document.note, piece.note) if note)
-    if piece.is_whole:
+    if piece.is_whole or piece.note:
         return heading
     stretch = "start" if piece.start == 0 else "end" if piece.end == len(document.text) else "middle"
     return f"{heading} [only a stretch from its {stretch}]"

@@ -29,7 +29,7 @@ class Piece:
     end: int
     part: int = 0
     note: str = ""
-    """For its heading."""
+    """For its heading, where it must tell that this may be only a part."""
 
     @property
     def text(self) -> str:
@@ -50,7 +50,7 @@ class Piece:
     @cached_property
     def tokens(self) -> int:
         own = self.document.tokens + self.document.companion_tokens if self.is_whole else estimate_tokens(self.text)
-        return own + HEADER_TOKENS * (1 if self.is_whole else 2) + len(self.document.path + self.note) // 4
+        return own + HEADER_TOKENS + len(self.document.path + self.note) // 4
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,12 @@ _NOT_CODE = {
 _INTERPOLATED = re.compile(r"\{([^{}\n\"']*)")
 _CHAIN = re.compile(r"(?:\.\s*+)?(?<![\w$])(?:[^\W\d]|\$)[\w$]*+(?:(?:\??\.|::|->)[^\W\d][\w$]*+)*+\(?")
 _SEPARATOR = re.compile(r"\??\.|::|->")
+_DECLARED = re.compile(
+    r"""(?x) (?<![\w$]) (?:
+        (?P<type>[A-Z]\w*+) (?:<[^;(){}\n]*>)? [ ] (?P<name>[a-z_]\w*+) (?=[ ]*+[=;,):])
+      | (?P<variable>[a-z_]\w*+) [ ]*+ [:=] [ ]*+ (?:new[ ])? (?:(?P<module>[a-z_]\w*+)\.)* (?P<made>[A-Z]\w*+)
+    )"""
+)
 UNKNOWN = "?"
 
 
@@ -44,6 +50,14 @@ def uses_in(code: str) -> list[Use]:
     return list(
         dict.fromkeys(chain.from_iterable(map(_links, dict.fromkeys(_CHAIN.findall(code.replace("...", " "))))))
     )
+
+
+def declared_types(code: str) -> dict[str, list[Use]]:
+    """For each variable, the classes that it is declared with or made from anywhere in the code."""
+    types: dict[str, list[Use]] = {}
+    for before, name, variable, module, made in dict.fromkeys(_DECLARED.findall(code)):
+        types.setdefault(name or variable, []).append(Use(module, before or made, False))
+    return types
 
 
 @lru_cache(maxsize=50_000)

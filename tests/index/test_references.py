@@ -33,6 +33,16 @@ SAMPLES = {
         "user.py": f"import a\nclass Mine(a.Base):\n    {PY}",
     },
     "python rare method": {"a.py": f"class Base:\n    {PY} # meant", "b.py": PY, "user.py": "def f(x):\n    x.save()"},
+    "python variable": {
+        "a.py": f"class Base:\n    {PY} # meant",
+        "b.py": "".join(f"class Other{n}:\n    {PY}\n" for n in range(4)),
+        "user.py": "import a, b\nthing = a.Base()\nthing.save()",
+    },
+    "java variable": {
+        "src/main/a/Store.java": "class Store {\n void save() {} // meant\n}",
+        "src/main/a/More.java": "".join(f"class More{n} {{ void save() {{}} }}\n" for n in range(4)),
+        "src/test/a/user.java": "class User { void run(Store it) { it.save(); } }",
+    },
     "typescript barrel": {
         "a/index.ts": "export { save as keep } from './db'",
         "a/db.ts": f"{JS} // meant",
@@ -154,4 +164,5 @@ def test_excerpts_hold_what_fitted_once_and_within_their_room(wanted, room):
         range(first, first + more + 1) for first, more in wanted if excerpts.add(Lines("a.txt", first, first + more))
     ]
     shown = [int(word) for piece in excerpts.shard().pieces for word in piece.text.split()[1::2]]
-    assert shown == sorted({n for each in fitted for n in each if 1 <= n <= 40}) and excerpts.shard().tokens <= room
+    assert shown == sorted({*shown, *(n for each in fitted for n in each if 1 <= n <= 40)})
+    assert excerpts.shard().tokens <= room
