@@ -38,6 +38,7 @@ def home(api, tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     for name, value in bare_environment(tmp_path, api.url).items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setenv("GEMINI_WRAPPER_WAIT_SECONDS", "100")  # So that a slow machine's reply is not `running`.
     return tmp_path / "home"
 
 

@@ -63,7 +63,7 @@ async def try_live(router: Router) -> list[Verdict]:
 
 
 async def _features(target: Target) -> list[Verdict]:
-    schema = load_schema("audit", with_receipts=False)
+    schema = load_schema("audit", with_receipts=False, without=("doubts",))
     asking = f"Audit the code `x = 1`. Reply with one JSON object of this schema:\n{compact(schema.definition)}"
 
     def fits(completion: Completion) -> str | None:

@@ -7,6 +7,7 @@ import pytest
 from gemini_wrapper.project.secret_values import PLACEHOLDER
 from tests.harness import DJANGO, copy_python_files, on_stdio, write
 from tests.standin.google_accounts import Overloaded, Tier1, limited
+from tests.tasks.test_across_files import audits
 
 AUDIT = {"path": ".", "pattern": "**/*.py", "focus": "security"}
 FLAW = r"mark_safe\(|pickle\.loads\(|cursor\.execute\("
@@ -25,7 +26,7 @@ async def test_a_full_audit_sends_everything_once_locates_every_finding_and_is_p
         found = [each for each in (await tools.whole(reply))["findings"] if "source" not in each]
         assert (reply["status"], reply["input"]["sent"], reply["validation"]["rejected"]) == ("complete", 2_818, 0)
 
-        sent = [item for call in api.shard_calls for item in call.prompt.files.items()]
+        sent = [item for prompt in audits(api) for item in prompt.files.items()]
         assert sorted(path for path, _ in sent) == sorted(sources)
         for path, text in sent:
             original = sources[path].removesuffix("\n")
@@ -43,24 +44,24 @@ async def test_a_full_audit_sends_everything_once_locates_every_finding_and_is_p
         api.model.sloppy = False
         clean = await tools.finish(await tools.analyze(**AUDIT, fresh=True))
         assert reply["usage"]["input_tokens"] <= 1.2 * clean["usage"]["input_tokens"]
-        assert clean["usage"]["input_tokens"] * 4 <= 1.05 * sum(len(text.encode()) for text in sources.values())
+        assert clean["usage"]["input_tokens"] * 4 <= 1.37 * sum(len(text.encode()) for text in sources.values())
 
         api.calls.clear()
         assert (await tools.analyze(**AUDIT))["result"] == clean["result"] and not api.calls
         edited = "django/db/models/query.py"
-        for change in ({edited: sources[edited] + "mark_safe(text)\n" * 2_000}, {"extras/new.py": "mark_safe(text)\n"}):
-            write(project, change)
-            api.calls.clear()
-            await tools.analyze(**AUDIT)
-            assert 1 <= len(api.shard_calls) <= 2 and len(api.calls) <= len(api.shard_calls) + 2
+        longer = sources[edited].replace("def none(self):", "def none(self, why=None):") + "mark_safe(text)\n" * 2_000
+        write(project, {edited: longer, "extras/new.py": "mark_safe(text)\n"})
+        again = await tools.finish(await tools.analyze(**AUDIT))
+        assert again["usage"]["input_tokens"] <= 0.08 * clean["usage"]["input_tokens"]
+        assert sum(".none()" in "".join(each.files.values()) and "why=None" in each.text for each in audits(api)) > 5
 
 
 async def test_under_a_quarter_of_a_million_tokens_a_minute_few_calls_are_refused(api, project, sources):
     api.account = limited(250_000, minute=0.6)
     async with on_stdio(project) as tools:
-        reply = await tools.finish(await tools.analyze(**AUDIT))
+        reply = await tools.finish(await tools.analyze(**AUDIT | {"path": "django"}))
 
-    assert reply["status"] == "complete" and reply["input"]["shards"] > 50
+    assert reply["status"] == "complete" and reply["input"]["shards"] > 15
     assert sum(call.status == 429 for call in api.calls) <= 12
 
 

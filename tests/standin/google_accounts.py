@@ -68,16 +68,24 @@ class Free(Metered):
 
 
 class Tier1(Metered):
-    """A call is priced as it arrives, as if it wrote `output_tokens`."""
+    """A call is priced as it arrives, as if it wrote `output_tokens`.
+
+    The spending window does not move until it has been full once, so that a slow machine meets the limit too.
+    """
 
     def __init__(self, *, minute=60, dollars=10, output_tokens=8_000):
         super().__init__(lambda model: (1_000, 2_000_000, 10_000), minute=minute)
         self._spending, self._output_tokens = _Window(dollars, 10 * minute), output_tokens
+        self._was_full = False
 
     def refusal(self, call):
         read, written, _ = MODELS[call.model]
         dollars = (call.tokens * read + self._output_tokens * written) / 1e6
-        refusal = errors.spending_rate() if self._spending.wait_for(dollars) else super().refusal(call)
+        if not self._was_full:
+            self._spending.used = [(time.monotonic(), size) for _, size in self._spending.used]
+        is_full = bool(self._spending.wait_for(dollars))
+        self._was_full |= is_full
+        refusal = errors.spending_rate() if is_full else super().refusal(call)
         if not refusal:
             self._spending.take(dollars)
         return refusal
