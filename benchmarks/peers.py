@@ -1,9 +1,11 @@
 """Side by side with gemini-mcp-tool and repomix, on the same CLI and stand-in."""
 
+import ast
 import asyncio
 import json
 import os
 import random
+import re
 import statistics
 import subprocess
 import sys
@@ -131,13 +133,26 @@ async def after_an_edit(rig):
             return sum(call.size for call in rig.api.calls)
 
         whole = await bytes_sent()
-        for file in random.Random(1).sample(sorted(rig.project.rglob("*.py")), 21):
-            file.write_bytes(file.read_bytes() + b"\nedited = True\n")
+        for file, line in random.Random(1).sample(_function_bodies(rig.project), 21):
+            lines = file.read_text().split("\n")
+            indent = re.match(" *", lines[line - 1])[0]
+            lines[line - 1] = f"{indent}edited = True; {lines[line - 1].lstrip()}"
+            file.write_text("\n".join(lines))
             shares.append(await bytes_sent() / whole)
     yield (
-        "Django: share sent again after a one-file edit, median; worst of 21",
+        "Django: share sent again after a one-function edit outside tests, median; worst of 21",
         f"{statistics.median(shares):.1%}; {max(shares):.1%}",
     )
+
+
+def _function_bodies(project):
+    """For each function outside the tests that ends in `return`, its file and that line."""
+    return [
+        (file, node.body[-1].lineno)
+        for file in sorted((project / "django").rglob("*.py"))
+        for node in ast.walk(ast.parse(file.read_text()))
+        if isinstance(node, ast.FunctionDef) and isinstance(node.body[-1], ast.Return)
+    ]
 
 
 ALL = (small_call, start, packing, after_an_edit)

@@ -3,7 +3,6 @@
 import itertools
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import get_args
 
 from gemini_wrapper.domain.answers import Lookup
@@ -11,7 +10,7 @@ from gemini_wrapper.domain.findings import Citation, Finding
 from gemini_wrapper.index.code_index import CodeIndex, Lines
 from gemini_wrapper.index.excerpts import Excerpts
 from gemini_wrapper.index.lookups import Found, look_up
-from gemini_wrapper.index.related import RelatedCode, add_definitions
+from gemini_wrapper.index.related import Caller, RelatedCode, add_definitions
 from gemini_wrapper.project.changes import Change
 from gemini_wrapper.project.shards import Shard, fitting
 
@@ -44,13 +43,22 @@ def code_for(
     used = [sorted(each, key=each.__getitem__, reverse=True) for each in map(related.used_by, own)]
     callees = list(dict.fromkeys(filter(None, itertools.chain(*itertools.zip_longest(*used)))))
     functions = dict.fromkeys(symbol for each in places for symbol in index.around(each.path, each.first)[-1:])
-    callers = (related.callers(each)[:CALLERS] for each in functions)
-    calling = [each for turn in itertools.zip_longest(*callers) for each in turn if each and each.likelihood]
+    callers = {each: [one for one in related.callers(each) if one.likelihood] for each in functions}
+    calling = [
+        each for turn in itertools.islice(itertools.zip_longest(*callers.values()), CALLERS) for each in turn if each
+    ]
     add_definitions(around, callees[: 4 * len(findings)], [30])
     around.fill(lines for each in calling for lines in related.surroundings(each.path, each.line, 40))
     add_definitions(around, callees)
     around.fill(Lines(each.path, 1, TOP_LINES) for each in places)
-    return replace(asked, shard=Shard(diffs.pieces + shown.joined(around.shard()).pieces))
+    counts = [(f"uses of {symbol.definition.name}", _uses(own, around)) for symbol, own in callers.items()]
+    return Found(Shard(diffs.pieces + shown.joined(around.shard()).pieces), asked.reports + counts)
+
+
+def _uses(callers: Sequence[Caller], excerpts: Excerpts) -> str:
+    """Or the verifier would spend a round on asking for callers that there are none of."""
+    shown = sum(excerpts.touches(each.path, each.line) for each in callers[: 10 * CALLERS])
+    return f"{len(callers):,} found in the code, {shown} of them shown." if callers else "None found in the code."
 
 
 def _place(citation: Citation, index: CodeIndex) -> Lines:

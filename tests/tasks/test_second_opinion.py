@@ -51,6 +51,7 @@ async def test_every_serious_finding_is_verified_several_to_a_call_from_its_call
     first, second = sorted(opinions(api), key=lambda prompt: -len(prompt.numbered))
     assert [each["status"] for each in found] == ["confirmed"] * 8 and len(first.numbered) == 5
     assert list(first.files) == ["app.py", "main.py"] and "app_19" not in first.text
+    assert "uses of app_0: 1 found in the code, 1 of them shown." in first.text and "app_1: None found" in first.text
     assert second.files["lib.py"] == "def clean(request):\n    return request\n"
 
 
