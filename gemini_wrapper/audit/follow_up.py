@@ -14,10 +14,11 @@ from gemini_wrapper.audit.summary import Reading
 from gemini_wrapper.audit.verification import unverified
 from gemini_wrapper.domain.findings import Cited, Finding
 from gemini_wrapper.domain.results import ReadingResult, Turn
+from gemini_wrapper.formatting import counted
 from gemini_wrapper.index.code_index import Lines
-from gemini_wrapper.project.corpus import Corpus
 from gemini_wrapper.project.selecting import Selection
 from gemini_wrapper.project.shards import Shard
+from gemini_wrapper.reading.budgets import UNDERSTANDING_TOKENS
 
 R = TypeVar("R", bound=ReadingResult)
 
@@ -42,9 +43,12 @@ async def answer_from(job: Job, scope: Scope, previous: R, question: str, about:
     earlier = Reading(findings=previous.findings, notes=previous.notes)
     if stale := await job.compute(_stale, previous.findings, scope):
         tally.warn(f"The code quoted by {', '.join(stale[:10])} has changed since. Run the audit again to update them.")
-    if isinstance(corpus := scope.corpus, Corpus) and not scope.context:
-        reader = Reader(job, corpus, brief)
-        answered = Answered(tally.add(await reader.conclude(earlier, [Shard.of(corpus.documents).pieces])) or Reading())
+    own = scope.with_files(())
+    whole = Shard.of(own.documents)
+    if whole.pieces and not scope.context and whole.tokens <= job.room(UNDERSTANDING_TOKENS):
+        answered = Answered(tally.add(await Reader(job, own, brief).conclude(earlier, [whole.pieces])) or Reading())
+        if answered.reading.answer and (left := len(own.documents) - len(answered.reading.shown.documents)):
+            tally.warn(f"The backend had no room for {counted(left, 'file')}.")
     else:
         words = set(re.findall(r"[\w-]+", question))
         named = _places(each for each in previous.findings if each.id in words)

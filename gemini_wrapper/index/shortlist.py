@@ -39,6 +39,8 @@ def shortlist(
     """Both parts together fit in `room`, of which `outlines` is a share."""
     from gemini_wrapper.index.ranking import Ranking
 
+    if not index.paths:
+        return Shortlist(Shard(()))
     ranking = Ranking(index, question, named=named, cited=cited)
     if not ranking.files():
         ranking = Ranking(index, question, cited=landmarks(index))

@@ -24,9 +24,10 @@ from gemini_wrapper.domain.findings import SERIOUS, Finding
 from gemini_wrapper.domain.results import ReviewResult, Verdict
 from gemini_wrapper.errors import InputError
 from gemini_wrapper.formatting import counted
+from gemini_wrapper.index.code_index import CodeIndex
 from gemini_wrapper.index.corpus import IndexedCorpus
 from gemini_wrapper.index.related import RelatedCode
-from gemini_wrapper.index.updating import index_revision
+from gemini_wrapper.index.updating import index_documents, index_revision
 from gemini_wrapper.project.change_set import ChangeSet, changes_between
 from gemini_wrapper.project.commits import commit_messages, revisions_meant
 from gemini_wrapper.project.corpus import Corpus
@@ -69,7 +70,7 @@ async def run(args: Args, job: Job) -> Outcome[ReviewResult]:
     tally.add(await job.adopt(Corpus(Selection((args.title(),)), after.base, tuple(diffs), skipped)))
     tally.lost |= {path: remedy for path, reason in skipped.items() if (remedy := remedy_for(reason))}
     variables = {"focus": "all", "depth": args.depth, "prompt": args.prompt, "only_prompt": args.mode == "custom"}
-    related = cache(lambda: RelatedCode(index_revision(after)))
+    related = cache(lambda: RelatedCode(_index_after(after, changed)))
     context = await job.compute(lambda: ChangeContext(related(), changes.values())) if changes else None
     job.known = job.known.and_also(after.reader.known)
     messages = await job.compute(commit_messages, after.base, str(before.commit), after.commit) if changes else []
@@ -111,7 +112,7 @@ async def run(args: Args, job: Job) -> Outcome[ReviewResult]:
 
 async def follow_up(args: Args, previous: ReviewResult, message: str, job: Job) -> Outcome[ReviewResult]:
     _, after, changed = await job.compute(_changes, args, job)
-    corpus = IndexedCorpus(Selection((".",)), after.base, await job.compute(index_revision, after))
+    corpus = IndexedCorpus(Selection((".",)), after.base, await job.compute(_index_after, after, changed))
     job.known = after.reader.known
     outcome = await answer_from(job, Scope(corpus), previous, message, about=changed.changes)
     outcome.tally.base = after.base
@@ -128,6 +129,13 @@ def _changes(args: Args, job: Job) -> tuple[Revision, Revision, ChangeSet]:
     start, end = revisions_meant(folder, args.mode, args.base, args.commit)
     before, after = Revision(job.roots, start), Revision(job.roots, end, job.known)
     return before, after, changes_between(before, after)
+
+
+def _index_after(after: Revision, changed: ChangeSet) -> CodeIndex:
+    """A commit's own listing lacks the files of its submodules."""
+    index = index_revision(after)
+    missing = [each.new for each in changed.changes.values() if each.new and each.path not in index.entries]
+    return index.overlaid_with(index_documents(missing)) if missing else index
 
 
 def _new_secrets(changed: ChangeSet) -> list[Finding]:

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.harness import git, module, package, places, write
+from tests.project.samples import notebook, pdf
 from tests.standin.model import finding
 from tests.tasks.test_review import commit
 
@@ -181,6 +182,38 @@ async def test_a_review_gets_the_callers_of_what_changed_and_no_mere_importer(to
 
     sent = api.calls[0].prompt.files
     assert files[caller].split("\n")[-2] in sent[caller] and importer not in sent and "pad_9" not in sent[caller]
+
+
+async def test_a_change_that_deletes_every_file_is_reviewed_verified_and_followed_up(tools, api, project):
+    git(project, "init", "-q")
+    commit(project, {"lib.py": "def guard(user):\n    check(user)\n"})
+    (project / "lib.py").unlink()
+    gone = {"path": "lib.py", "quote": "check(user)"}
+    api.model.members |= {"findings": [finding("Check removed", gone, severity="high")], "locations": [gone]}
+    reply = await tools.review()
+    assert [each["status"] for each in reply["result"]["findings"]] == ["confirmed"]
+
+    api.model.members["findings"] = []
+    assert (await tools.resume(session_id=reply["session_id"], message="Why?"))["status"] == "complete"
+
+
+async def test_documents_notebooks_and_empty_files_go_through_context_and_verification(tools, api, project, split):
+    cells = notebook(("markdown", "Notes"), ("code", "from z.store import fetch\nfetch(name)  # FLAW\n"))
+    files = {
+        "a/n.ipynb": cells,
+        "a/terms.pdf": pdf(["Fine."], ["A FLAW here."]),
+        "a/empty.py": "",
+        "a/crlf.py": VIEW.replace("\n", "\r\n"),
+    }
+    write(project, files)
+    api.model.severity = "high"
+    for _ in range(2):
+        found = (await tools.analyze(path="."))["result"]["findings"]
+        assert {(each["path"], each["status"]) for each in found} == {
+            (path, "confirmed") for path in ("a/more.py", "a/n.ipynb", "a/terms.pdf")
+        }
+    verified = "".join(call.prompt.text for call in api.calls if "refute each" in call.prompt.text)
+    assert audits(api, "a/n.ipynb")[0].context == {"z/store.py": FETCH} and FETCH in verified
 
 
 async def test_a_review_says_how_many_callers_it_left(tools, api, project, small_shards):
