@@ -60,11 +60,13 @@ def _paths_in(node: object) -> Iterator[str]:
 def merge(findings: Iterable[Finding]) -> list[Finding]:
     """Most severe first, each once, with an id that lasts as long as the quoted code does."""
     places: dict[tuple[object, ...], list[Finding]] = defaultdict(list)
-    for finding in sorted(findings, key=lambda each: (SEVERITIES.index(each.severity), not each.id)):
+    distinct = []
+    for finding in sorted(findings, key=lambda each: (SEVERITIES.index(each.severity), not each.id, bool(each.needs))):
         rivals = places[(*finding.place, finding.category)]
         if not any(same_claim(finding, rival) for rival in rivals):
             rivals.append(finding)
-    unique = sorted(_seen_once(each for rivals in places.values() for each in rivals), key=lambda each: each.place)
+            distinct.append(finding)
+    unique = sorted(_seen_once(distinct), key=lambda each: each.place)
     taken = {finding.id for finding in unique}
     seeds: dict[str, str] = {}  # The last of each fingerprint, so that thousands alike do not each start again.
     for index, finding in enumerate(unique):
@@ -113,15 +115,20 @@ def _seen_once(findings: Iterable[Finding]) -> Iterator[Finding]:
             yield finding
 
 
-def _is_other_end(one: Finding, other: Finding) -> bool:
-    """Each quotes the other's place, or one does and they say the same. Two callers of one function stay two."""
+def _is_other_end(later: Finding, earlier: Finding) -> bool:
+    """Each quotes the other's place, or one does and they say the same. Two callers of one function stay two.
 
-    def quotes(finding: Finding, place: Finding) -> bool:
+    A doubt about a line is answered by a finding, no less severe, that quotes the line with its other end.
+    """
+
+    def quotes(finding: Finding, place: Finding, lines: int = NEAR_LINES) -> bool:
         related = (each for each in finding.related if each.place[:2] == place.place[:2] and each.line and place.line)
-        return any(abs(each.place[2] - place.place[2]) <= NEAR_LINES for each in related)
+        return any(abs(each.place[2] - place.place[2]) <= lines for each in related)
 
-    links = quotes(one, other) + quotes(other, one)
-    return one.category == other.category and (links == 2 or (links == 1 and same_claim(one, other)))
+    links = quotes(later, earlier) + quotes(earlier, later)
+    is_answered = bool(later.needs) and not earlier.needs and quotes(earlier, later, 1)
+    is_same = links == 2 or (links == 1 and same_claim(later, earlier))
+    return later.category == earlier.category and (is_same or is_answered)
 
 
 def _fingerprint(finding: Finding) -> str:

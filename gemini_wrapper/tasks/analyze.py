@@ -34,7 +34,9 @@ Focus = Literal["architecture", "patterns", "dependencies", "security", "perform
 class Args(CachedArguments):
     path: Paths
     pattern: Pattern = ()
-    depth: AnyCaseDepth = Field("medium", description="Deeper means a closer reading. A question reads every file only at deep.")
+    depth: AnyCaseDepth = Field(
+        "medium", description="Deeper means a closer reading. A question reads every file only at deep."
+    )
     focus: Annotated[Focus, ANY_CASE] = Field("all", description="What to look for.")
     question: str | None = Field(None, description="Answered from the files, with checked quotes.")
     context_files: Texts = Field((), description="May be searched and sent as context, but are not audited.")

@@ -84,6 +84,18 @@ async def test_a_doubt_is_settled_by_a_small_call_with_its_look_up(tools, api, s
     assert reply["result"]["counts"] == counts
 
 
+@pytest.mark.parametrize(("severity", "titles"), [("medium", ["Injection"]), ("high", ["May inject", "Injection"])])
+async def test_a_doubt_that_another_shards_finding_answers_goes_unless_it_is_graver(
+    tools, api, split, severity, titles
+):
+    doubt = finding("May inject", SINK, severity=severity, lookups=[{"kind": "references", "target": "fetch"}])
+    api.model.members |= {
+        "findings": lambda prompt: [finding("Injection", CALL, SINK)] * ("a/views.py" in prompt.files),
+        "doubts": lambda prompt: [doubt] * ("z/store.py" in prompt.files),
+    }
+    assert [each["title"] for each in (await tools.analyze(path="."))["result"]["findings"]] == titles
+
+
 async def test_editing_a_function_has_only_its_callers_read_again(tools, api, project, split):
     finds_injection(api)
     first = await tools.analyze(path=".")
