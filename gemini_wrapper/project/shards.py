@@ -150,11 +150,6 @@ def plan_shards(
     return [Shard(tuple(pieces[start:end])) for start, end in sorted(end_after.items())]
 
 
-def stretch_around(document: Document, line: int, tokens: int) -> Piece:
-    """The whole document if it fits, else the piece that holds this line."""
-    return [piece for piece in _pieces(document, max(tokens, 500)) if piece.first_line <= line][-1]
-
-
 def fitting(wanted: Shard, room: int) -> Shard:
     """The pieces that fit, the most wanted first. If the very first does not, its start."""
     pieces: list[Piece] = []

@@ -116,6 +116,7 @@ def test_it_stays_within_its_size_by_dropping_what_was_used_longest_ago(tmp_path
     assert file.stat().st_size < 900_000 and kept.get(["19 9"]) and not kept.get(["1 0"])
 
 
+@pytest.mark.real
 def test_several_processes_build_it_at_once_and_one_is_killed(project, database, monkeypatch):
     monkeypatch.setenv("GEMINI_WRAPPER_SHARD_TOKENS", "2000")
     write(project, package(200) | {"one.py": module("one")})

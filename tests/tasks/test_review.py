@@ -174,6 +174,7 @@ async def test_no_command_that_the_repository_configures_runs(tools, api, projec
     assert (await tools.review())["status"] == "complete" and not (tmp_path / "ran").exists()
 
 
+@pytest.mark.real
 async def test_a_huge_change_is_sharded_with_each_diff_beside_its_file(tools, api, project):
     commit(project, {f"old/m{n}.py": module(f"f{n}", functions=200, flaws=()) for n in range(30)})
     write(
