@@ -57,14 +57,11 @@ class ChangeContext:
         called = Excerpts(self._after.index, min(calling.room, USED_TOKENS), shown, note="used by the change")
         add_definitions(called, list(dict.fromkeys(symbol for each in changes for symbol in self._used(each))))
         left = {
-            symbol: count
+            symbol.definition.name: count
             for symbol, own in callers.items()
             if (count := sum(bool(each.likelihood) and not calling.touches(each.path, each.line) for each in own))
         }
-        return WithContext(
-            Shard(shown + called.shard().pieces),
-            {symbol.definition.name: count for symbol, count in left.items()},
-        )
+        return WithContext(Shard(shown + called.shard().pieces), left)
 
     def _altered(self, change: Change) -> Iterator[tuple[Symbol, bool]]:
         """Each old definition that the change touches, and whether it is gone or has another signature."""

@@ -13,7 +13,7 @@ from gemini_wrapper.asking.outcome import Outcome, Rejection, Tally
 from gemini_wrapper.asking.prompts import Variables
 from gemini_wrapper.audit.findings import located
 from gemini_wrapper.audit.profile import learn_project
-from gemini_wrapper.audit.reader import MAPPED_FOLDERS, Brief, read, span_of
+from gemini_wrapper.audit.reader import Brief, read, span_of
 from gemini_wrapper.audit.rules import rule_paths, rules_for
 from gemini_wrapper.audit.scope import Scope
 from gemini_wrapper.audit.summary import Reading
@@ -26,7 +26,7 @@ from gemini_wrapper.index.shard_context import ShardContext, chunk_named
 from gemini_wrapper.project.documents import Document
 from gemini_wrapper.project.layout import main_folders
 from gemini_wrapper.project.shards import Shard
-from gemini_wrapper.reading.budgets import HUNTING_TOKENS
+from gemini_wrapper.reading.budgets import HUNTING_TOKENS, MAPPED_FOLDERS
 from gemini_wrapper.reading.exploring import Explorer
 from gemini_wrapper.validation.citations import Locator
 from gemini_wrapper.validation.schemas import load_schema

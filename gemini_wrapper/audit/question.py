@@ -7,7 +7,7 @@ from functools import partial
 
 from gemini_wrapper.asking.job import Job
 from gemini_wrapper.asking.outcome import Outcome, Tally
-from gemini_wrapper.audit.reader import MAPPED_FOLDERS, Brief, in_one_call, read
+from gemini_wrapper.audit.reader import Brief, in_one_call, read
 from gemini_wrapper.audit.scope import Scope
 from gemini_wrapper.audit.summary import Reading, so_far
 from gemini_wrapper.domain.answers import QuestionAnswer
@@ -15,7 +15,7 @@ from gemini_wrapper.formatting import clip, compact, counted
 from gemini_wrapper.index.code_index import Lines
 from gemini_wrapper.index.shortlist import Shortlist, shortlist
 from gemini_wrapper.project.layout import main_folders
-from gemini_wrapper.reading.budgets import SHORTLIST_TOKENS
+from gemini_wrapper.reading.budgets import MAPPED_FOLDERS, SHORTLIST_TOKENS
 from gemini_wrapper.reading.exploring import Explorer
 
 _ASKS_ABOUT_ALL = re.compile(r"(?i)\b(all|every\w*|any(where)?|unused|dead code|how many)\b")

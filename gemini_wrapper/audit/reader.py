@@ -21,7 +21,7 @@ from gemini_wrapper.index.graph import ImportGraph
 from gemini_wrapper.project.corpus import Corpus
 from gemini_wrapper.project.layout import main_folders
 from gemini_wrapper.project.shards import Piece, Shard
-from gemini_wrapper.reading.budgets import UNDERSTANDING_TOKENS
+from gemini_wrapper.reading.budgets import MAPPED_FOLDERS, UNDERSTANDING_TOKENS
 from gemini_wrapper.reading.exploring import Explored, Explorer
 from gemini_wrapper.reading.survey import best_nominees, in_shards, nominees
 from gemini_wrapper.validation.citations import Locator
@@ -30,7 +30,6 @@ from gemini_wrapper.validation.problems import Problem
 T = TypeVar("T")
 R = TypeVar("R")
 
-MAPPED_FOLDERS = 60
 LEAST_ROOM = 200
 
 FindingsAnswer = AuditAnswer | SurveyAnswer | QuestionAnswer

@@ -1,6 +1,7 @@
 """Collecting stretches of files for one prompt, each once, until it is full."""
 
 import bisect
+import contextlib
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -48,6 +49,14 @@ class Excerpts:
             misfits += not self.add(lines, near=near)
             if misfits > MAX_MISFITS:
                 return
+
+    @contextlib.contextmanager
+    def within(self, room: int) -> Iterator[None]:
+        """What is added meanwhile takes no more than this of the room that is left."""
+        kept_back = max(0, self.room - room)
+        self.room -= kept_back
+        yield
+        self.room += kept_back
 
     def has(self, lines: Lines) -> bool:
         """Whether all of them are in view."""

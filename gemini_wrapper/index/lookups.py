@@ -48,10 +48,8 @@ def look_up(index: CodeIndex, lookups: Sequence[Lookup], room: int, shown: Seque
     due = sorted(wanted[:MAX_LOOKUPS], key=lambda each: list(_KINDS).index(each[0]))
     reports = dict.fromkeys(wanted, f"Not made: {MAX_LOOKUPS} is the most at a time.")
     for done, (kind, target) in enumerate(due):
-        kept_back = excerpts.room - excerpts.room // (len(due) - done)
-        excerpts.room -= kept_back
-        reports[kind, target] = _KINDS[kind](excerpts, target) if target else "The target is empty."
-        excerpts.room += kept_back
+        with excerpts.within(excerpts.room // (len(due) - done)):
+            reports[kind, target] = _KINDS[kind](excerpts, target) if target else "The target is empty."
     return Found(
         excerpts.shard(), [(f"{kind} {' '.join(target.split())}", said) for (kind, target), said in reports.items()]
     )

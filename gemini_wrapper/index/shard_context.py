@@ -101,15 +101,11 @@ class ShardContext:
         symbols = sorted(best, key=lambda each: (-best[each], is_test(each.path), -users[each]))
         ends = dict.fromkeys(end for each in needs for end in each.other_ends)
 
-        excerpts, called = (
-            Excerpts(self._index, room, shard.pieces, note=CONTEXT_NOTE),
-            [s for s in symbols if best[s] >= CALLED],
-        )
+        called = [each for each in symbols if best[each] >= CALLED]
+        excerpts = Excerpts(self._index, room, shard.pieces, note=CONTEXT_NOTE)
         add_definitions(excerpts, called, [FEWEST_LINES])
-        kept_back = max(0, excerpts.room - int(room * SHARED_NAMES_SHARE))
-        excerpts.room -= kept_back
-        excerpts.fill(Lines(path, line - SHARED_NAME_LINES, line + SHARED_NAME_LINES) for path, line, _ in ends)
-        excerpts.room += kept_back
+        with excerpts.within(int(room * SHARED_NAMES_SHARE)):
+            excerpts.fill(Lines(path, line - SHARED_NAME_LINES, line + SHARED_NAME_LINES) for path, line, _ in ends)
         add_definitions(excerpts, called, lengths[:2])
         add_definitions(excerpts, symbols, lengths)
         excerpts.fill(lines for path, line, _ in ends for lines in self._related.surroundings(path, line, 30))

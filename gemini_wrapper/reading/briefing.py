@@ -17,7 +17,7 @@ from gemini_wrapper.project.documents import DRAFT, Document
 from gemini_wrapper.project.layout import main_folders
 from gemini_wrapper.project.selecting import Selection
 from gemini_wrapper.project.shards import Piece, Shard
-from gemini_wrapper.reading.budgets import NOTES_CHARACTERS, SHORTLIST_TOKENS
+from gemini_wrapper.reading.budgets import MAPPED_FOLDERS, NOTES_CHARACTERS, SHORTLIST_TOKENS
 from gemini_wrapper.reading.survey import best_nominees, in_shards, nominees
 from gemini_wrapper.validation.problems import Problem, numbering_problems
 
@@ -87,7 +87,7 @@ async def brief(
     names = await job.compute(
         shortlist, index, "\n".join(topics), min(room, OUTLINES_TOKENS), named=named, cited=cited, outlines=1
     )
-    facts = {"count": len(documents), "tokens": whole.tokens, "folders": main_folders(index.paths, most=60)}
+    facts = {"count": len(documents), "tokens": whole.tokens, "folders": main_folders(index.paths, most=MAPPED_FOLDERS)}
     answer = tally.add(
         await job.ask("choose", {**variables, **facts, "outlines": names.outlines}, ChooseAnswer, check=check)
     )

@@ -34,6 +34,7 @@ class CliFolders:
         self._top = cache_folder() / "gemini"
         self.system_prompt = self._top / "system.md"
         self.temporary = self._top / "tmp"
+        self._linked = self._top / "home" / ".gemini"
 
     def locked_down(self, access: Access, workspace: Path | None = None) -> Path:
         """The folder for a session. It is checked each time, as the CLI would run with all its tools without it."""
@@ -53,7 +54,7 @@ class CliFolders:
 
         So a user who has any gets another home, with links to their login, settings and chats.
         """
-        theirs, ours = users_folder(), self._top / "home" / ".gemini"
+        theirs, ours = users_folder(), self._linked
         if not any(theirs.glob("*.md")):
             return theirs.parent
         try:
@@ -74,7 +75,7 @@ class CliFolders:
 
     def chats(self) -> Iterator[Path]:
         """The CLI's records of our prompts, in either home."""
-        for folder in (users_folder(), self._top / "home" / ".gemini"):
+        for folder in (users_folder(), self._linked):
             yield from folder.glob(f"tmp/{APP}-*/chats/*")
 
     def user_adds_folders(self) -> bool:
