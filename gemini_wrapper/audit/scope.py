@@ -55,6 +55,8 @@ async def open_scope(
         corpus = replace(
             corpus, documents=await job.compute(tuple, (each.without(job.known) for each in corpus.documents))
         )
+    else:
+        corpus = replace(corpus, index=corpus.index.masking(job.known))
     return tally.outcome(Scope(corpus, context))
 
 

@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Container, Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,6 +14,7 @@ from gemini_wrapper.index.entries import Entry
 from gemini_wrapper.index.terms import Vocabulary, words_of
 from gemini_wrapper.project.documents import Document
 from gemini_wrapper.project.modules import Modules, module_name
+from gemini_wrapper.project.secrets import KnownSecrets
 from gemini_wrapper.syntax.languages import language_of
 from gemini_wrapper.syntax.modules import Import
 from gemini_wrapper.syntax.outline import Definition, Outline
@@ -62,6 +63,13 @@ class CodeIndex:
     def without(self, skipped: dict[str, str]) -> "CodeIndex":
         entries = {path: entry for path, entry in self.entries.items() if path not in skipped}
         return CodeIndex(entries, self._documents, self._scan, self.skipped | skipped)
+
+    def masking(self, known: KnownSecrets) -> "CodeIndex":
+        """For secrets that were found after it was made."""
+        masked = cache(lambda document: document.without(known))
+        return CodeIndex(
+            self.entries, lambda paths: list(map(masked, self._documents(paths))), self._scan, self.skipped
+        )
 
     def overlaid_with(self, other: "CodeIndex") -> "CodeIndex":
         """With the other's files in place of those of the same paths."""

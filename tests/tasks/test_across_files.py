@@ -161,6 +161,12 @@ async def test_a_secret_of_the_context_is_masked_in_the_audited_files(tools, api
     assert "MASKED_SECRET" in api.calls[0].prompt.files["a/use.py"] and "harbour22" not in api.sent
 
 
+async def test_a_secret_of_the_context_is_masked_in_files_that_are_only_indexed(tools, api, project, small_shards):
+    write(project, package() | {"src/use.py": 'login("Wq7!harbour22")\n', "z/conf.py": 'password = "Wq7!harbour22"\n'})
+    await tools.analyze(path="src", context_files=["z"], question="Where is login called?")
+    assert "MASKED_SECRET" in api.calls[0].prompt.files["src/use.py"] and "harbour22" not in api.sent
+
+
 @pytest.mark.parametrize(
     ("files", "old", "new"),
     [
